@@ -1,0 +1,124 @@
+"""The files in a folder or a zip, behind one face."""
+
+import io
+import os
+import re
+import unicodedata
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+from tepal.data.images.limits import MAX_ARCHIVE_BYTES, check_bytes
+from tepal.errors import TepalError
+
+# What reading a damaged, encrypted or missing file raises, bare or inside a zip or gzip.
+READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+
+_UTF8_NAME = 0x800  # A zip entry's flag.
+
+
+class Archive:
+    """A zip that is opened once per process, since opening reads its whole index."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @cached_property
+    def zip(self) -> zipfile.ZipFile:
+        return zipfile.ZipFile(self.path)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Archive, (self.path,)
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """A file on disk, in a zip or in memory, with the name that the user knows it by."""
+
+    name: str
+    content: Path | bytes | tuple[Archive, zipfile.ZipInfo]
+
+    def open(self) -> IO[bytes]:
+        match self.content:
+            case bytes(content):
+                return io.BytesIO(content)
+            case (archive, member):
+                return archive.zip.open(member)
+        return self.content.open("rb")
+
+    def size(self) -> int:
+        match self.content:
+            case bytes(content):
+                return len(content)
+            case (_, member):
+                return member.file_size
+        return self.content.stat().st_size
+
+
+def list_files(path: Path) -> list[File]:
+    """The visible files under a folder or in a zip, named relative to it, in natural order."""
+    try:
+        files = _in_folder(path) if path.is_dir() else _in_zip(path)
+    except (*READ_ERRORS, UnicodeDecodeError) as error:
+        raise TepalError(f"Cannot read {path}: {error}.") from error
+    return sorted(files, key=lambda file: natural_order(file.name))
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts `2` before `10`."""
+    pieces = re.split(r"([0-9]{1,18})", name)
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name
+
+
+def _in_folder(root: Path) -> list[File]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    files = []
+    for folder, children, names in os.walk(root, onerror=fail, followlinks=True):
+        here = Path(folder)
+        # A link to a folder above would lead round for ever.
+        above = {parent.resolve() for parent in (here, *here.parents)}
+        children[:] = [c for c in children if _visible(c) and (here / c).resolve() not in above]
+        prefix = "".join(f"{part}/" for part in here.relative_to(root).parts)
+        files += [File(_composed(prefix + name), here / name) for name in names if _visible(name)]
+    return files
+
+
+def _in_zip(path: Path) -> list[File]:
+    archive = Archive(path.resolve())
+    members = archive.zip.infolist()
+    check_bytes(f"Unpacked, {path}", sum(m.file_size for m in members), MAX_ARCHIVE_BYTES)
+    return [
+        File(name, (archive, member))
+        for name, member in zip(_member_names(members), members, strict=True)
+        if not name.endswith("/") and all(map(_visible, name.split("/")))
+    ]
+
+
+def _member_names(members: list[zipfile.ZipInfo]) -> list[str]:
+    """Windows and macOS write names in their own encoding, and do not say which."""
+    names = [member.filename for member in members]
+    unflagged = {
+        member.filename: member.filename.encode("cp437")
+        for member in members
+        if not member.flag_bits & _UTF8_NAME and not member.filename.isascii()
+    }
+    if unflagged:
+        import chardet
+
+        encoding = chardet.detect(b"\n".join(unflagged.values()))["encoding"] or "cp437"
+        names = [unflagged[n].decode(encoding, "replace") if n in unflagged else n for n in names]
+    return [_composed(name.replace("\\", "/").removeprefix("./")) for name in names]
+
+
+def _visible(name: str) -> bool:
+    return not name.startswith(".") and name not in ("__MACOSX", "__pycache__", "@eaDir")
+
+
+def _composed(name: str) -> str:
+    # macOS stores "é" as two characters; the class must be the same on every system.
+    return unicodedata.normalize("NFC", name)
