@@ -1,0 +1,192 @@
+"""A table as its file has it, before any column is given a kind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tepal.data.dataset import Rows
+from tepal.data.limits import check_size
+from tepal.data.spelling import NO_VALUE, spell
+
+_EXACT_INTEGERS = 2**53
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """One column. Each cell is blank, a number or text.
+
+    Text is held once per distinct word, so Python only ever loops over `words`.
+    """
+
+    codes: NDArray[np.int32]
+    """Indices into `words`; 0 where the cell holds no text."""
+    words: list[str]
+    """Starts with the empty word. May repeat a word."""
+    numbers: NDArray[np.float64] | None = None
+    """NaN where the cell holds no number; None if none does."""
+
+    @classmethod
+    def of_text(cls, texts: Sequence[str]) -> Cells:
+        code_of = {word: code for code, word in enumerate(dict.fromkeys(["", *texts]))}
+        codes = np.fromiter(map(code_of.__getitem__, texts), np.int32, len(texts))
+        return cls(codes, [word.strip() for word in code_of])
+
+    @classmethod
+    def of_values(cls, values: Sequence[Any]) -> Cells:
+        """From Python objects of any type."""
+        types = set(map(type, values))
+        if types <= {str}:
+            return cls.of_text(values)
+        if types == {float}:
+            return cls.of_array(np.array(values))
+        cells = [_number_or_text(value) for value in values]
+        numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells])
+        text = cls.of_text([cell if isinstance(cell, str) else "" for cell in cells])
+        return cls(text.codes, text.words, None if np.isnan(numbers).all() else numbers)
+
+    @classmethod
+    def of_array(cls, array: NDArray[Any]) -> Cells:
+        kind = array.dtype.kind
+        if kind == "f" or (kind in "iu" and np.abs(array).max(initial=0) < _EXACT_INTEGERS):
+            return cls(np.zeros(len(array), np.int32), [""], array.astype(np.float64, copy=False))
+        return cls.of_values((array.astype("datetime64[us]") if kind == "M" else array).tolist())
+
+    @classmethod
+    def joined(cls, parts: Sequence[Cells]) -> Cells:
+        ends = np.cumsum([len(part) for part in parts])
+        codes = np.zeros(ends[-1], np.int32)
+        has_numbers = any(part.numbers is not None for part in parts)
+        numbers = np.empty(ends[-1]) if has_numbers else None
+        code_of = {"": 0}
+        for part, end in zip(parts, ends, strict=True):
+            rows = slice(end - len(part), end)
+            if len(part.words) > 1:
+                recoded = [code_of.setdefault(word, len(code_of)) for word in part.words]
+                codes[rows] = np.array(recoded, np.int32)[part.codes]
+            if numbers is not None:
+                numbers[rows] = np.nan if part.numbers is None else part.numbers
+        return cls(codes, list(code_of), numbers)
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: Rows) -> Cells:
+        codes = self.codes[rows]
+        used = np.bincount(codes, minlength=len(self.words)) > 0
+        used[0] = True
+        return Cells(
+            (np.cumsum(used, dtype=np.int32) - 1)[codes],
+            [self.words[code] for code in np.flatnonzero(used).tolist()],
+            None if self.numbers is None else self.numbers[rows],
+        )
+
+    def count_blanks(self) -> int:
+        blank = np.array([word.casefold() in NO_VALUE for word in self.words])[self.codes]
+        return int(np.sum(blank if self.numbers is None else blank & np.isnan(self.numbers)))
+
+    def as_text(self) -> Cells:
+        """The same cells with numbers spelled out, after the words that were there."""
+        if self.numbers is None:
+            return self
+        is_number = ~np.isnan(self.numbers)
+        distinct, inverse = np.unique(self.numbers[is_number], return_inverse=True)
+        codes = self.codes.copy()
+        codes[is_number] = inverse + len(self.words)
+        return Cells(codes, self.words + [spell(number) for number in distinct.tolist()])
+
+    def texts(self) -> NDArray[np.object_]:
+        """Every cell as a string."""
+        text = self.as_text()
+        return np.array(text.words, object)[text.codes]
+
+
+def _number_or_text(value: Any) -> float | str:
+    if value is None:
+        return ""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        exact = not isinstance(value, int | np.integer) or abs(value) < _EXACT_INTEGERS
+        return float(value) if exact else str(value)
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Named columns of cells: a whole table, or one chunk of its rows."""
+
+    columns: dict[str, Cells]
+    lines: NDArray[np.int64]
+    """Where each row is in its source, counted from 1."""
+    named: bool = True
+    """False if the source has no names, so that columns can match only by position."""
+    line_word: str = "row"
+    separator: str | None = None
+    folder: Path = Path()
+    """What file names in the cells are relative to."""
+    notes: tuple[str, ...] = ()
+    test: Grid | None = None
+
+    @classmethod
+    def of(cls, names: Iterable[object] | None, columns: Sequence[Cells], first: int = 1) -> Grid:
+        """Columns of consecutive rows. Blank or repeated names are made distinct."""
+        rows = len(columns[0]) if columns else 0
+        check_size(rows, len(columns))
+        named: dict[str, Cells] = {}
+        given = [""] * len(columns) if names is None else names
+        for number, (name, cells) in enumerate(zip(given, columns, strict=True), 1):
+            distinct = " ".join(str(name).split()) or unnamed(number)
+            while distinct in named:
+                distinct = f"{distinct}_{number}"
+            named[distinct] = cells
+        return cls(named, np.arange(first, first + rows), named=names is not None)
+
+    @classmethod
+    def joined(cls, chunks: Iterable[Grid]) -> Grid:
+        """All chunks as one. Takes their columns away, to free memory as it goes."""
+        parts, rows = [], 0
+        for chunk in chunks:
+            parts.append(chunk)
+            rows += len(chunk)
+            check_size(rows, len(chunk.columns))
+        if len(parts) == 1:
+            return parts[0]
+        columns = {}
+        for name in list(parts[-1].columns):
+            held = [part.columns.pop(name, None) or _blanks(len(part)) for part in parts]
+            columns[name] = Cells.joined(held)
+        return replace(
+            parts[0],
+            columns=columns,
+            lines=np.concatenate([part.lines for part in parts]),
+            notes=tuple(note for part in parts for note in part.notes),
+        )
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, rows: Rows) -> Grid:
+        columns = {name: cells.take(rows) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[rows])
+
+    def cell(self, name: str, row: int) -> str:
+        """How a message about one cell starts: Line 7, column 'age': 'ten'."""
+        text = self.columns[name].take(slice(row, row + 1)).texts()[0]
+        return f"{self.line_word.title()} {self.lines[row]}, column {name!r}: {text[:60]!r}"
+
+
+def unnamed(number: int) -> str:
+    """The name given to a column that has none."""
+    return f"column_{number}"
+
+
+def _blanks(rows: int) -> Cells:
+    return Cells(np.zeros(rows, np.int32), [""])

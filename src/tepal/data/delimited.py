@@ -1,0 +1,196 @@
+"""Separated text: choosing the tokeniser's options, and reading in blocks of whole lines.
+
+Python's `csv` reads small files, the two ends of large ones, and any block with something odd in
+it, because it starts at once and knows its line. pandas reads the rest, many times as fast.
+"""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain, islice
+from typing import TextIO
+
+import numpy as np
+
+from tepal.data.cells import Cells, Grid
+from tepal.data.frames import cells_of
+from tepal.data.numerals import decimal_shown_by, is_numeral
+from tepal.data.options import ReadOptions
+from tepal.data.outline import Outline, Record
+from tepal.data.roles import is_identifier_name
+from tepal.errors import TepalError
+
+_HEAD = 2**16
+_BLOCK = 2**23
+_WORTH_PANDAS = 2**21
+"""Characters that `csv` reads in about the time that importing pandas takes."""
+_LONGEST_LINE = 2**24
+_SEPARATORS = "\t;|, "
+"""On a tie the earlier wins, since it is the less likely to be part of a value."""
+_BADLY_SPLIT = re.compile(r"[\t;|,]|\d +[-.]?\d")
+_BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "-", "#N/A"]
+
+
+def read_delimited(
+    head: str, stream: TextIO, options: ReadOptions, known: Collection[str]
+) -> Iterator[Grid]:
+    """The table in `head` and the rest of `stream`, in chunks."""
+    while head.count("\n") < 50 and len(head) < _BLOCK and (more := read_lines(stream, _HEAD)):
+        head += more
+    separator = _given_separator(options) or _sniff_separator(head)
+    records, line = _tokenise(head, stream, separator, 1)
+    outline = Outline.find(records, options, known, "line")
+    block = read_lines(stream, _BLOCK)
+    first = outline.grid(records, last=False) if len(block) >= _WORTH_PANDAS else None
+    if first is None:
+        records += _tokenise(block, stream, separator, line)[0]
+        first, block = outline.grid(records, last=True), ""
+    yield replace(
+        first, columns=dict(first.columns), separator=separator, notes=outline.notes + first.notes
+    )
+
+    if block:
+        words = chain.from_iterable(outline.body)
+        decimal = options.decimal or decimal_shown_by(words) or ("," if separator == ";" else ".")
+        numeric = [_is_safe_as_float(*column, decimal) for column in first.columns.items()]
+    while block:
+        end = len(block) if len(block) >= _BLOCK else block.rfind("\n", 0, -_HEAD // 4) + 1
+        if columns := _read_regular(block[:end], separator, decimal, numeric):
+            grid = outline.grid_of(columns, line)
+            line, block = line + len(grid), block[end:] or read_lines(stream, _BLOCK)
+        else:
+            records, line = _tokenise(block, stream, separator, line)
+            block = read_lines(stream, _BLOCK)
+            grid = outline.grid(records, last=not block)
+        yield replace(grid, separator=separator)
+
+
+def read_lines(stream: TextIO, size: int = _HEAD) -> str:
+    """About `size` characters, up to the end of a line."""
+    text, rest = stream.read(size), stream.readline(_LONGEST_LINE)
+    if len(rest) == _LONGEST_LINE:
+        raise TepalError(f"This is not a table: a line has over {_LONGEST_LINE:,} characters.")
+    return text + rest
+
+
+def _given_separator(options: ReadOptions) -> str | None:
+    named = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+    separator = named.get(options.separator or "", options.separator)
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise TepalError(f"The separator must be one character, 'tab' or 'space': {separator!r}.")
+    return separator
+
+
+def _sniff_separator(head: str) -> str:
+    """The separator that gives rows of one length whose cells need no further splitting."""
+    lines = [line + "\n" for line in head.split("\n", 200)[:200] if line.strip()]
+
+    def score(separator: str) -> float:
+        rows: list[list[str]] = []
+        with suppress(csv.Error):
+            rows.extend(_reader(lines, separator, strict=False))
+        width, count = Counter(map(len, reversed(rows or [[]]))).most_common(1)[0]
+        if width < 2:
+            return 0
+        cells = [cell.strip() for row in (*rows[-10:], *rows[:1]) for cell in row[:50]]
+        odd = sum(bool(_BADLY_SPLIT.search(cell)) and not is_numeral(cell) for cell in cells)
+        # Text has spaces anyway, so they must do better than a real separator.
+        return count / len(rows) + (1 - odd / len(cells)) / 2 - 0.01 * (separator == " ")
+
+    present = [mark for mark in _SEPARATORS if mark in head or (mark == " " and "\t" in head)]
+    scores = {separator: score(separator) for separator in present}
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
+
+
+def _reader(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _tokenise(block: str, stream: TextIO, separator: str, line: int) -> tuple[list[Record], int]:
+    """The block's records and the next line's number. Reads on if the block ends inside quotes."""
+    records: list[Record] = []
+    lines = io.StringIO(block).readlines()
+    first, taken, exhausted = line, 0, False
+
+    def feed() -> Iterator[str]:
+        nonlocal taken, exhausted
+        for text in chain(lines, stream):
+            taken += 1
+            yield text
+        exhausted = True
+
+    with suppress(csv.Error):  # Raised when a quoted value runs on past the limit on its size.
+        for cells in islice(_reader(feed(), separator, strict=False), len(lines)):
+            if exhausted:
+                break
+            records.append((line, cells))
+            line = first + taken
+            if taken >= len(lines):
+                break
+    if line < first + len(lines):
+        raise TepalError(f"Line {line} opens a quote that is never closed, or has a huge value.")
+    return records, line
+
+
+def _is_safe_as_float(name: str, cells: Cells, decimal: str) -> bool:
+    """Whether the column holds plain numbers whose spelling, unlike that of `007`, is no loss."""
+    words = [word for word in cells.words if word not in _BLANKS]
+    plain = re.compile(rf"[-+]?(0|[1-9]\d{{0,14}})?([{decimal}]\d+)?([eE][-+]?\d+)?")
+    if not words or is_identifier_name(name):
+        return False
+    return all(plain.fullmatch(word) and is_numeral(word) for word in words)
+
+
+def _read_regular(block: str, separator: str, decimal: str, numeric: list[bool]) -> list[Cells]:
+    """The block's columns if each line is one full row of the expected types, else none."""
+    import pandas as pd
+
+    if separator == " " or not separator.isascii() or "\0" in block:
+        return []
+    data = block.encode()
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(data),
+            sep=separator,
+            decimal=decimal,
+            header=None,
+            skipinitialspace=True,
+            dtype={
+                place: "float64" if plain else "category" for place, plain in enumerate(numeric)
+            },
+            na_values={place: _BLANKS if plain else [] for place, plain in enumerate(numeric)},
+            keep_default_na=False,
+            low_memory=False,
+        )
+    except ValueError:
+        return []
+    columns = [cells_of(series) for _, series in frame.items()]
+    # pandas pads a short row in silence, so every separator has to be accounted for.
+    octets = np.frombuffer(data, np.uint8)
+    separators = np.count_nonzero(octets == ord(separator))
+    blank = np.ones(len(frame), bool)
+    for cells in columns:
+        if cells.numbers is None:
+            separators -= np.array([word.count(separator) for word in cells.words])[
+                cells.codes
+            ].sum()
+            blank &= np.array([not word for word in cells.words])[cells.codes]
+        else:
+            blank &= np.isnan(cells.numbers)
+    regular = (
+        len(frame) == np.count_nonzero(octets == ord("\n"))
+        and len(columns) >= len(numeric)
+        and separators == len(frame) * (len(columns) - 1)
+        and not blank.any()
+        and all(
+            frame[place].isna().all() or (frame[place] == "").all()
+            for place in frame.columns[len(numeric) :]
+        )
+    )
+    return columns[: len(numeric)] if regular else []

@@ -1,0 +1,182 @@
+"""Reading a table file of any format, which is told by its content rather than by its name."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import os
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any, TextIO
+
+import numpy as np
+
+from tepal.data.cells import Grid
+from tepal.data.delimited import read_delimited, read_lines
+from tepal.data.frames import grid_of, grid_of_pair, grid_of_records
+from tepal.data.options import ReadOptions
+from tepal.data.parquet import read_parquet
+from tepal.data.workbook import read_workbook
+from tepal.errors import TepalError
+
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".jsonl")
+_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_BLOCK = 2**20
+
+
+def read_grids(source: Any, options: ReadOptions, known: Collection[str] = ()) -> Iterator[Grid]:
+    """Any table, in one or more chunks. `known` holds a trained model's column names."""
+    if not isinstance(source, str | os.PathLike):
+        yield grid_of(source)
+    elif source == "-":
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder, "input")
+            with copy.open("wb") as file:
+                shutil.copyfileobj(sys.stdin.buffer, file)
+            yield from _read_file(copy, "standard input", options, known)
+    else:
+        path = Path(source).expanduser()
+        for grid in _read_file(path, str(source), options, known):
+            yield replace(grid, folder=path.parent)
+
+
+def zipped_table(path: Path) -> str | None:
+    """The name of a zip's only file, if that is a table, as on Kaggle."""
+    if not zipfile.is_zipfile(path):
+        return None
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+    return names[0] if len(names) == 1 and names[0].lower().endswith(_TEXT_SUFFIXES) else None
+
+
+def _read_file(
+    path: Path, shown: str, options: ReadOptions, known: Collection[str]
+) -> Iterator[Grid]:
+    try:
+        with path.open("rb") as file:
+            magic = file.read(64)
+        if magic.startswith(b"PAR1"):
+            yield from read_parquet(path)
+        elif magic.startswith(b"\x93NUMPY") or (magic.startswith(b"PK") and b".npy" in magic):
+            yield _read_numpy(path)
+        elif magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) and not zipped_table(path):
+            yield read_workbook(path, options, known)
+        else:
+            with _decompressed(path, magic) as data:
+                yield from _read_text(data, options, known)
+    except TepalError as error:
+        raise TepalError(f"Cannot read {shown}. {error}") from error
+    except FileNotFoundError as error:
+        raise TepalError(f"Cannot read {shown}: there is no such file.") from error
+    except (UnicodeError, LookupError) as error:
+        raise TepalError(f"Cannot read {shown}: {error}. Give its --encoding.") from error
+    except (
+        OSError,
+        EOFError,
+        ValueError,
+        RuntimeError,
+        MemoryError,
+        zipfile.BadZipFile,
+        zlib.error,
+        lzma.LZMAError,
+    ) as error:
+        raise TepalError(
+            f"Cannot read {shown}: {getattr(error, 'strerror', 0) or error}."
+        ) from error
+
+
+@contextmanager
+def _decompressed(path: Path, magic: bytes) -> Iterator[IO[bytes]]:
+    if magic.startswith(b"PK") and (member := zipped_table(path)):
+        with zipfile.ZipFile(path) as archive, archive.open(member) as data:
+            yield data
+    else:
+        opener = next((how for start, how in _COMPRESSED.items() if magic.startswith(start)), open)
+        with opener(path, "rb") as data:
+            yield data
+
+
+def _read_text(data: IO[bytes], options: ReadOptions, known: Collection[str]) -> Iterator[Grid]:
+    with io.TextIOWrapper(data, options.encoding or _detect_encoding(data)) as stream:
+        head = read_lines(stream).removeprefix("\ufeff")
+        if re.match(r'\s*(\[\s*)?\{\s*"', head):
+            yield from _read_json(head, stream)
+        elif re.match(r"\s*<(!doctype|html|\?xml|table)", head, re.IGNORECASE):
+            raise TepalError("It is a web page or XML, not a table. Download or export it as CSV.")
+        else:
+            yield from read_delimited(head, stream, options, known)
+
+
+def _detect_encoding(data: IO[bytes]) -> str:
+    import chardet
+
+    # ASCII says nothing about an encoding, so chardet is shown the first block that has more.
+    blocks = iter(lambda: data.read(2**16) + data.readline(2**16), b"")
+    sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    data.seek(0)
+    found = chardet.detect(
+        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
+    )
+    if found["encoding"] is None:
+        raise TepalError("It is not text, Excel, Parquet or NumPy data.")
+    return found["encoding"]
+
+
+def _read_json(block: str, stream: TextIO) -> Iterator[Grid]:
+    """JSON Lines, or one array of objects."""
+    if block.lstrip().startswith("["):
+        yield grid_of(json.loads(block + stream.read()))
+        return
+    keys: dict[str, None] = {}
+    line = 0
+    while block:
+        records = {}
+        for text in io.StringIO(block):
+            line += 1
+            if text.strip():
+                records[line] = _json_object(text, line)
+        grid = grid_of_records(list(records.values()), keys)
+        keys |= {key: None for record in records.values() for key in record}
+        yield replace(grid, lines=np.array(list(records), np.int64), line_word="line")
+        block = read_lines(stream, _BLOCK)
+
+
+def _json_object(text: str, line: int) -> dict[str, Any]:
+    try:
+        record = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise TepalError(f"Line {line} is not one JSON object: {error.msg}.") from error
+    if not isinstance(record, dict):
+        raise TepalError(f"Line {line} is not a JSON object.")
+    return record
+
+
+def _read_numpy(path: Path) -> Grid:
+    """One array; or, in an archive, features with labels, or one array for each column."""
+    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+    if isinstance(loaded, np.ndarray):
+        return grid_of(loaded)
+    with loaded:
+        test = {name: loaded[name] for name in loaded if re.search(r"(\b|_)test(\b|_)", name)}
+        train = {name: loaded[name] for name in loaded if name not in test}
+    if train and test:
+        return replace(_of_arrays(train), test=_of_arrays(test))
+    return _of_arrays(train or test)
+
+
+def _of_arrays(arrays: dict[str, Any]) -> Grid:
+    widest_first = sorted(arrays.values(), key=np.size, reverse=True)
+    if all(array.ndim == 1 for array in widest_first) and len(arrays) != 1:
+        return grid_of(arrays)
+    if len(arrays) > 2:
+        raise TepalError(f"Expected an array of features and one of labels: {', '.join(arrays)}.")
+    return grid_of_pair(*widest_first) if len(arrays) == 2 else grid_of(*widest_first)

@@ -1,0 +1,142 @@
+"""Reading new rows the way that a model's training table was read."""
+
+import dataclasses
+import os
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from tepal.data.cells import Grid
+from tepal.data.dataset import Dataset
+from tepal.data.formats import read_grids
+from tepal.data.frames import grid_of_pair
+from tepal.data.images.examples import Images
+from tepal.data.images.pixels import Shape
+from tepal.data.kinds import ColumnReader
+from tepal.data.labels import match_labels
+from tepal.data.options import ReadOptions
+from tepal.data.pictured import require_images
+from tepal.data.roles import is_identifier_name
+from tepal.data.spelling import listing, match_names, resolve
+from tepal.data.table import Table, TableLayout, assemble
+from tepal.data.targets import guess_target, labelled_rows
+from tepal.errors import TepalError
+
+Layout = TableLayout | Shape
+"""What a model needs to read new examples: its table's columns, or the shape of its images."""
+
+
+def unlabelled_tables(
+    source: Any, layout: Layout, options: ReadOptions
+) -> Iterator[Table | Images]:
+    rows = 0
+    for grid in read_grids(source, options, _known(layout)):
+        if len(grid):
+            rows += len(grid)
+            yield _examples(grid, layout, options)
+    if not rows:
+        raise TepalError("There are no rows to predict.")
+
+
+def load_table_like(
+    source: Any, layout: Layout, classes: Sequence[str], options: ReadOptions
+) -> Dataset:
+    grid, paired = whole_grid(source, options, _known(layout))
+    names = list(grid.columns)
+    if paired:
+        target = names[-1]
+    elif not isinstance(layout, TableLayout):
+        target = (
+            resolve("column", options.target, names) if options.target else guess_target(grid, ())
+        )
+    elif found := _match_columns(grid, layout, labelled=True).get(layout.name_of("target") or ""):
+        target = found
+    elif options.target:
+        target = resolve("column", options.target, names)
+    else:
+        raise TepalError(f"The data lacks the labels: a column {layout.name_of('target')!r}.")
+    return dataset_like(grid, target, layout, classes, options)
+
+
+def dataset_like(
+    grid: Grid, target: str, layout: Layout, classes: Sequence[str], options: ReadOptions
+) -> Dataset:
+    grid, column, notes = labelled_rows(grid, target, _with_missing(options, layout), classes)
+    labels = match_labels(column, classes)
+    examples = _examples(grid, layout, options, target)
+    return Dataset(examples, labels, tuple(classes), target, (*grid.notes, *notes))
+
+
+def whole_grid(source: Any, options: ReadOptions, known: Collection[str] = ()) -> tuple[Grid, bool]:
+    """All rows, and whether the source was an `(X, y)` pair, which puts the labels last."""
+    paired = isinstance(source, tuple) and len(source) == 2
+    grid = grid_of_pair(*source) if paired else Grid.joined(read_grids(source, options, known))
+    if not len(grid):
+        name = source if isinstance(source, str | os.PathLike) and source != "-" else "The data"
+        raise TepalError(f"{name} has no rows of data.")
+    return grid, paired
+
+
+def _examples(
+    grid: Grid, layout: Layout, options: ReadOptions, target: str | None = None
+) -> Table | Images:
+    if not isinstance(layout, TableLayout):
+        return require_images(
+            grid, [name for name in grid.columns if name != target], options, layout
+        )
+    found = _match_columns(grid, layout, labelled=target is not None)
+    if lost := [name for name in layout.features if name not in found]:
+        raise TepalError(
+            f"The data lacks the column{'s' * (len(lost) > 1)} {listing(lost)}. "
+            f"It has: {listing(grid.columns)}."
+        )
+    reader = ColumnReader(grid, _with_missing(options, layout))
+    values = {column.name: reader.read(column, found[column.name]) for column in layout.used}
+    identifier = found.get(layout.name_of("identifier") or "")
+    if identifier is None and len(grid.columns) > len(found):
+        extra = [name for name in grid.columns if name not in found.values()]
+        identifier = next(filter(is_identifier_name, extra), None)
+    return assemble(layout, values, grid, identifier)
+
+
+def _match_columns(grid: Grid, layout: TableLayout, labelled: bool) -> dict[str, str]:
+    """The grid's name for each of the layout's columns that it has."""
+    names = list(grid.columns)
+    if grid.named:
+        found = match_names([column.name for column in layout.columns], names)
+        if layout.named or not found.keys().isdisjoint(layout.features):
+            return {name: names[position] for name, position in found.items()}
+    # By position, a row has all columns or only the features, with or without its label.
+    orders = [
+        [c.name for c in layout.columns if keep(c.role) and (c.role != "target" or with_label)]
+        for with_label in ((True, False) if labelled else (False, True))
+        for keep in (lambda role: role in ("feature", "target"), lambda role: True)
+    ]
+    fitting = [order for order in orders if len(order) == len(names)]
+    if not fitting:
+        raise TepalError(
+            f"Columns without names match by position, so each row needs {len(orders[0])} values, "
+            f"not {len(names)}: {listing(orders[0], 30)}."
+        )
+    return dict(
+        zip(min(fitting, key=lambda order: _misfits(order, grid, layout)), names, strict=True)
+    )
+
+
+def _misfits(order: list[str], grid: Grid, layout: TableLayout) -> int:
+    """How many features would be of the wrong kind if the columns came in this order."""
+    reader = ColumnReader(grid, ReadOptions())
+    return sum(
+        reader.recognise(name).kind == "category"
+        for wanted, name in zip(order, grid.columns, strict=True)
+        if wanted in layout.numeric and len(grid.columns[name].words) > 1
+    )
+
+
+def _known(layout: Layout) -> list[str]:
+    return [column.name for column in layout.columns] if isinstance(layout, TableLayout) else []
+
+
+def _with_missing(options: ReadOptions, layout: Layout) -> ReadOptions:
+    if isinstance(layout, TableLayout) and layout.missing:
+        return dataclasses.replace(options, missing=options.missing + layout.missing)
+    return options

@@ -1,0 +1,162 @@
+"""A model's answers, and writing them as a table."""
+
+import csv
+import io
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, TextIO
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from tepal.data.dataset import Flags
+from tepal.data.parquet import connected
+from tepal.data.sources import Examples
+from tepal.errors import TepalError, unknown
+from tepal.files import FilePath, replacing
+
+Columns = dict[str, list[Any]]
+
+_EXCEL_ROWS = 1_048_576
+_FORMULA = re.compile(r"(?![-+]+$|[-+][\d.,]+([eE][-+]?\d+)?%?$)[-+=@\t\r].", re.DOTALL)
+"""What a spreadsheet would run. A signed number or a bare sign it leaves alone."""
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """The answers for some examples, in their order."""
+
+    examples: Examples
+    classes: tuple[str, ...]
+    probabilities: NDArray[np.floating[Any]]
+    """[rows, classes]"""
+    flags: Flags
+    chosen: NDArray[np.integer[Any]]
+    """Indices into `classes`."""
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.classes[index] for index in self.chosen.tolist()]
+
+    @property
+    def confidence(self) -> NDArray[np.floating[Any]]:
+        """The probability of each row's chosen class."""
+        return self.probabilities[np.arange(len(self)), self.chosen]
+
+    def columns(self, identifier: str | None) -> Columns:
+        """The output table, with the examples' names under `identifier` if there is one."""
+        names = self.examples.names
+        named = (
+            {identifier: [""] * len(self) if names is None else list(names)} if identifier else {}
+        )
+        scores = zip(self.classes, self.probabilities.T, strict=True)
+        return {
+            **named,
+            "prediction": self.labels,
+            "confidence": _rounded(self.confidence),
+            **{f"p_{name}": _rounded(column) for name, column in scores},
+            "flags": ["; ".join(self.flags.get(row, ())) for row in range(len(self))],
+        }
+
+
+def write_predictions(batches: Iterable[Predictions], path: FilePath | None = None) -> None:
+    """Write to a file in the format of its suffix, or else as CSV to standard output."""
+    if path is None or path == "-":
+        _print_csv(_tables(batches))
+        return
+    suffix = Path(path).suffix.lower()
+    if suffix not in _WRITERS:
+        raise unknown("output format", suffix, _WRITERS)
+    with replacing(path) as draft:
+        _WRITERS[suffix](_tables(batches), draft)
+
+
+def _tables(batches: Iterable[Predictions]) -> Iterator[Columns]:
+    """All with the columns of the first, since they may come from different files."""
+    identifier = None
+    for count, batch in enumerate(batches):
+        identifier = identifier if count else batch.examples.identifier
+        yield batch.columns(identifier)
+
+
+def _rows(tables: Iterable[Columns], text: Callable[[str], str] = str) -> Iterator[Iterable[Any]]:
+    """The header and then every row, with `text` applied to what is not a number."""
+    for count, table in enumerate(tables):
+        columns = [map(text, c) if isinstance(c[0], str) else c for c in table.values() if c]
+        yield from chain([] if count else [map(text, table)], zip(*columns, strict=True))
+
+
+def _rounded(probabilities: NDArray[np.floating[Any]]) -> list[float]:
+    """To the seven digits that a float32 has, however small: rare classes must still rank."""
+    values = probabilities.astype(np.float64)
+    factors = 10.0 ** (6 - np.floor(np.log10(values.clip(1e-16))))
+    rounded: list[float] = (np.rint(values * factors) / factors).tolist()
+    return rounded
+
+
+def _as_text(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) else cell
+
+
+def _print_csv(tables: Iterable[Columns]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    _write_rows(tables, sys.stdout, ",")
+
+
+def _write_delimited(tables: Iterable[Columns], path: Path) -> None:
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        _write_rows(tables, file, "\t" if path.suffix.lower() == ".tsv" else ",")
+
+
+def _write_rows(tables: Iterable[Columns], file: TextIO, separator: str) -> None:
+    csv.writer(file, delimiter=separator, lineterminator="\n").writerows(_rows(tables, _as_text))
+
+
+def _write_json_lines(tables: Iterable[Columns], path: Path) -> None:
+    with path.open("wb") as file:
+        for table in tables:
+            rows = zip(*table.values(), strict=True)
+            records = [dict(zip(table, row, strict=True)) for row in rows]
+            file.write(msgspec.json.Encoder().encode_lines(records))
+
+
+def _write_excel(tables: Iterable[Columns], path: Path) -> None:
+    from xlsxwriter import Workbook
+
+    with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
+        sheet = book.add_worksheet("predictions")
+        sheet.freeze_panes(1, 0)
+        for row, cells in enumerate(_rows(tables)):
+            if row >= _EXCEL_ROWS:
+                raise TepalError(f"Excel holds only {_EXCEL_ROWS:,} rows. Write .csv or .parquet.")
+            for column, cell in enumerate(cells):
+                write = sheet.write_string if isinstance(cell, str) else sheet.write_number
+                write(row, column, cell)
+
+
+def _write_parquet(tables: Iterable[Columns], path: Path) -> None:
+    import pandas as pd
+
+    with connected() as database:
+        for count, table in enumerate(tables):
+            rows = database.from_df(pd.DataFrame(table))
+            (rows.insert_into if count else rows.create)("predictions")
+        database.table("predictions").write_parquet(str(path), use_tmp_file=False)
+
+
+_WRITERS = {
+    ".csv": _write_delimited,
+    ".tsv": _write_delimited,
+    ".xlsx": _write_excel,
+    ".parquet": _write_parquet,
+    ".jsonl": _write_json_lines,
+}

@@ -1,0 +1,110 @@
+"""Where data comes from: each source goes to the reader of tables or of images."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tepal.data import builtin
+from tepal.data.dataset import Dataset
+from tepal.data.formats import zipped_table
+from tepal.data.images import read
+from tepal.data.images.examples import Images
+from tepal.data.images.preprocessing import ImagePreprocessing
+from tepal.data.labels import match_labels
+from tepal.data.matching import Layout, load_table_like, unlabelled_tables
+from tepal.data.options import Encoding, ReadOptions
+from tepal.data.preprocessing import TablePreprocessing
+from tepal.data.table import Table, TableLayout
+from tepal.data.tables import load_table
+from tepal.errors import TepalError
+
+Examples = Table | Images
+Preprocessing = TablePreprocessing | ImagePreprocessing
+
+_DEFAULTS = ReadOptions()
+
+
+def load(source: Any, options: ReadOptions = _DEFAULTS) -> Dataset:
+    """Labelled data to train on: a path, "-", a built-in name, a data frame or an `(X, y)` pair."""
+    if _is_builtin(source):
+        return builtin.load(source, options)
+    return read.labelled(source, options) if _holds_images(source) else load_table(source, options)
+
+
+def load_like(
+    source: Any, layout: Layout, classes: Sequence[str], options: ReadOptions = _DEFAULTS
+) -> Dataset:
+    """Labelled data to score a model on, read as its training data was."""
+    if isinstance(layout, TableLayout) or _is_table_of_images(source):
+        return load_table_like(_as_table(source), layout, classes, options)
+    if _is_builtin(source):
+        dataset = builtin.load(source, options, layout)
+    else:
+        dataset = read.labelled(source, options, layout)
+    labels = match_labels(np.array(dataset.classes, object)[dataset.labels], classes)
+    return replace(dataset, labels=labels, classes=tuple(classes))
+
+
+def read_unlabelled(
+    source: Any, layout: Layout, options: ReadOptions = _DEFAULTS
+) -> Iterator[Examples]:
+    """Examples to predict, in chunks, read as the model's training data was."""
+    if isinstance(layout, TableLayout) or _is_table_of_images(source):
+        return unlabelled_tables(_as_table(source), layout, options)
+    if _is_builtin(source):
+        return iter([builtin.load(source, options, layout).examples])
+    return read.unlabelled(source, layout)
+
+
+def fit_preprocessing(
+    examples: Examples, encoding: Encoding | None = None, labels: NDArray[Any] | None = None
+) -> Preprocessing:
+    """Learn from training examples alone. `encoding` is for tables and `labels` for images."""
+    if isinstance(examples, Table):
+        return TablePreprocessing.fit(examples, encoding or Encoding())
+    return ImagePreprocessing.fit(examples, labels)
+
+
+def row_names(examples: Examples) -> list[str]:
+    """What a user would call each example: its identifier, its file, or else its place."""
+    if examples.names is not None:
+        return list(examples.names)
+    if isinstance(examples, Table):
+        return [f"{examples.line_word} {line}" for line in examples.lines.tolist()]
+    return [f"image {number}" for number in range(1, len(examples) + 1)]
+
+
+def _is_builtin(source: Any) -> bool:
+    """A user's own file or folder of the same name comes first."""
+    return isinstance(source, str) and source in builtin.NAMES and not Path(source).exists()
+
+
+def _holds_images(source: Any) -> bool:
+    if not read.holds_images(source):
+        return False
+    return not (isinstance(source, str | os.PathLike) and zipped_table(Path(source)))
+
+
+def _is_table_of_images(source: Any) -> bool:
+    """For a model of images, arrays and lists are pixels whatever their shape."""
+    if isinstance(source, str | os.PathLike):
+        is_array = Path(source).suffix.lower() in (".npy", ".npz")
+        return not (is_array or _is_builtin(source) or _holds_images(source))
+    return isinstance(source, dict) or hasattr(source, "columns")
+
+
+def _as_table(source: Any) -> Any:
+    """The source of a model that takes tables; a built-in table as its columns."""
+    if _is_builtin(source):
+        dataset = builtin.load(source, _DEFAULTS)
+        if isinstance(table := dataset.examples, Table):
+            labels = {dataset.target: np.take(dataset.classes, dataset.labels)}
+            return dict(zip(table.layout.numeric, table.numbers, strict=True)) | labels
+    elif not (isinstance(source, str | os.PathLike) and _holds_images(source)):
+        return source
+    raise TepalError(f"This model takes a table, but {source} is a folder or holds images.")

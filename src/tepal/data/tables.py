@@ -1,0 +1,152 @@
+"""Reading a table to train on: its target, and the kind and role of every other column."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from tepal.data import roles
+from tepal.data.cells import Grid, unnamed
+from tepal.data.dataset import Dataset
+from tepal.data.images import read
+from tepal.data.kinds import ColumnReader, categories_of
+from tepal.data.labels import encode_labels
+from tepal.data.limits import MAX_CATEGORIES
+from tepal.data.matching import dataset_like, whole_grid
+from tepal.data.options import ReadOptions
+from tepal.data.pictured import images_in
+from tepal.data.spelling import resolve
+from tepal.data.table import Categories, Column, TableLayout, Values, assemble
+from tepal.data.targets import check_is_classes, guess_target, labelled_rows
+from tepal.errors import TepalError
+
+
+def load_table(source: Any, options: ReadOptions) -> Dataset:
+    """A file, standard input, anything in memory that is a table, or an `(X, y)` pair."""
+    grid, paired = whole_grid(source, options)
+    options = _resolved(options, list(grid.columns))
+    target = list(grid.columns)[-1] if paired else options.target
+    excluded = {*options.ignore, options.group, options.time}
+    notes = list(grid.notes)
+    if target is None:
+        target = guess_target(grid, excluded)
+        notes.append(f"The target is {target!r}, by a guess; --target names another.")
+    if target in excluded:
+        raise TepalError(f"The target {target!r} cannot also be ignored, the group or the time.")
+    grid, column, label_notes = labelled_rows(grid, target, options)
+    if not (options.keep_all or target in options.categorical):
+        check_is_classes(column, target)
+    labels, classes = encode_labels(column)
+    notes += label_notes
+
+    reader = ColumnReader(grid, options)
+    groups = None if options.group not in grid.columns else _groups(grid, options.group)
+    times = None if options.time is None else _times(reader, options.time)
+    others = [name for name in grid.columns if name != target and name not in excluded]
+    if not options.keep_all and (images := images_in(grid, others, options)) is not None:
+        if options.group and groups is None:
+            groups = read.groups(images, options.group)
+        return Dataset(images, labels, classes, target, tuple(notes), (), groups, times)
+    if options.group and groups is None:
+        resolve("column", options.group, list(grid.columns))
+
+    columns, values = [], {}
+    for name in grid.columns:
+        column_read, typed = _read_column(reader, name, target)
+        columns.append(column_read)
+        if typed is not None and column_read.role == "feature":
+            values[name] = typed
+    layout = TableLayout(tuple(columns), grid.named, options.missing)
+    notes += _notes_on(layout, values)
+    if not values:
+        raise TepalError(" ".join(["No column is left to learn from.", *notes[-1:]]))
+    warnings = tuple(
+        f"The column {name!r} alone gives the label away. If it is not known at the time of "
+        f"prediction, add --ignore {name!r}."
+        for name, typed in values.items()
+        if roles.gives_away(typed, labels)
+    )
+    table = assemble(layout, values, grid, layout.name_of("identifier"))
+    test = grid.test and dataset_like(grid.test, target, layout, classes, options)
+    return Dataset(table, labels, classes, target, tuple(notes), warnings, groups, times, test)
+
+
+def _resolved(options: ReadOptions, names: list[str]) -> ReadOptions:
+    """The options with every column spelled as the table has it."""
+
+    def one(name: str | None) -> str | None:
+        return None if name is None else resolve("column", name, names)
+
+    def several(given: tuple[str, ...]) -> tuple[str, ...]:
+        parts = (part for name in given for part in ([name] if name in names else name.split(",")))
+        return tuple(resolve("column", part, names) for part in parts)
+
+    try:
+        group = one(options.group)
+    except TepalError:  # For a table of image files it may be a pattern.
+        group = options.group
+    return dataclasses.replace(
+        options,
+        target=one(options.target),
+        ignore=several(options.ignore),
+        keep=several(options.keep),
+        categorical=several(options.categorical),
+        group=group,
+        time=one(options.time),
+    )
+
+
+def _read_column(reader: ColumnReader, name: str, target: str) -> tuple[Column, Values | None]:
+    """What the column is, and its values unless it is left out unread."""
+    options, cells = reader.options, reader.grid.columns[name]
+    if name == target:
+        return Column(name, "category", "target"), None
+    column = Column(name, "category") if name in options.categorical else reader.recognise(name)
+    if name in options.ignore:
+        return replace(column, role="ignored", reason="ignored on request"), None
+    if name == options.group and name not in options.keep:
+        return replace(column, role="group", reason="the group"), None
+    if name == options.time and name not in options.keep:
+        return replace(column, role="time", reason="the time"), None
+    kept = options.keep_all or name in options.keep or name in options.categorical
+    if not kept and roles.is_identifier_name(name) and len(cells.words) > 1:
+        judged = roles.judge_text(column, cells)  # Whether or not it is mostly numbers.
+    else:
+        judged = column if kept or column.kind != "category" else roles.judge_text(column, cells)
+    if judged.role != "feature":
+        return replace(judged, missing=cells.count_blanks()), None
+    values = reader.read(column, name)
+    first = name in (next(iter(reader.grid.columns)), unnamed(1))
+    judged = roles.judge_values(reader.settled(column), values, first)
+    return (replace(judged, role="feature", reason="") if kept else judged), values
+
+
+def _notes_on(layout: TableLayout, values: dict[str, Values]) -> list[str]:
+    notes = [
+        f"The column {name!r} has {len(typed.keys) - 1:,} categories; only the commonest "
+        f"{MAX_CATEGORIES} are told apart."
+        for name, typed in values.items()
+        if isinstance(typed, Categories) and len(typed.keys) - 1 > MAX_CATEGORIES
+    ]
+    if left_out := [f"{name!r} ({reason})" for name, reason in layout.ignored.items()]:
+        rest = f" and {len(left_out) - 20:,} more" if len(left_out) > 20 else ""
+        notes.append(f"Left out {', '.join(left_out[:20])}{rest}; --keep uses a column anyway.")
+    return notes
+
+
+def _groups(grid: Grid, name: str) -> NDArray[np.int64]:
+    """A row that names no group is a group of its own."""
+    column = categories_of(grid.columns[name])
+    return np.where(column.codes > 0, column.codes, len(column.keys) + np.arange(len(grid)))
+
+
+def _times(reader: ColumnReader, name: str) -> NDArray[np.float64]:
+    column = reader.recognise(name)
+    values = reader.read(column if column.kind == "number" else replace(column, kind="date"), name)
+    assert not isinstance(values, Categories)
+    if np.isnan(values).any():
+        cell = reader.grid.cell(name, int(np.isnan(values).argmax()))
+        raise TepalError(f"{cell} is missing, but --time needs a time for every row.")
+    return values

@@ -1,0 +1,158 @@
+"""Choosing a table's target column, and finding the rows that have a label."""
+
+from collections.abc import Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tepal.data.cells import Cells, Grid
+from tepal.data.kinds import categories_of
+from tepal.data.limits import MAX_CLASSES
+from tepal.data.numerals import parse_numbers
+from tepal.data.options import ReadOptions
+from tepal.data.spelling import NO_NUMBER, NO_VALUE, listing, name_key, value_key
+from tepal.data.table import Categories
+from tepal.errors import TepalError
+
+_SURE_NAMES = {"label", "labels", "target", "classlabel"}
+_LIKELY_NAMES = {"class", "y", "species", "variety", "outcome", "diagnosis", "survived", "churn"}
+_PERHAPS_A_CLASS = {"na", "n/a"}
+_SAMPLE_ROWS = 20_000
+
+
+def guess_target(grid: Grid, excluded: Collection[str | None]) -> str:
+    """The column that is named like a target, or else the only one at an end that could be."""
+    names = [name for name in grid.columns if name not in excluded]
+    if len(sure := [name for name in names if name_key(name) in _SURE_NAMES]) == 1:
+        return sure[0]
+    likely = [name for name in names if name_key(name) in _LIKELY_NAMES]
+    if len(likely := [name for name in likely if _could_be_classes(grid.columns[name])]) == 1:
+        return likely[0]
+    candidates = [name for name in names if _could_be_classes(grid.columns[name])]
+    if not candidates:
+        raise TepalError(
+            "No column looks like class labels, and Tepal does no regression. "
+            f"Name the target with --target, from: {listing(names, 30)}."
+        )
+    first, last = names[0], names[-1]
+    texts = [name for name in candidates if _is_text(grid.columns[name])]
+    if [last] in (candidates, texts):
+        return last
+    # Files without a header keep the label at one end, by custom.
+    if not grid.named and last in candidates and first not in candidates:
+        return last
+    if not grid.named and candidates == [first]:
+        return first
+    raise TepalError(
+        "It is not clear which column to predict. "
+        f"Name it with --target; the candidates are: {listing(candidates, 30)}."
+    )
+
+
+def labelled_rows(
+    grid: Grid, target: str, options: ReadOptions, classes: Collection[str] | None = None
+) -> tuple[Grid, Categories, list[str]]:
+    """The rows that have a label, their labels, and notes. `classes` are a trained model's."""
+    cells = grid.columns[target]
+    verbatim = options.keep_all or target in options.keep
+    if classes is not None:
+        missing = NO_NUMBER.difference(map(value_key, classes))
+    else:
+        missing = frozenset() if verbatim else _spellings_of_no_label(grid, target)
+    missing = missing.union(map(value_key, options.missing))
+    exact = verbatim or classes is not None or _is_alphabet(cells)
+    column = categories_of(cells, missing, str if exact else value_key)
+    notes = [] if exact else _notes_on_spelling(cells, column, target)
+
+    labelled = column.codes > 0
+    if labelled.all():
+        return grid, column, notes
+    if not labelled.any():
+        raise TepalError(f"The target {target!r} is empty.")
+    skipped = grid.lines[~labelled]
+    notes.append(
+        f"Skipped {len(skipped):,} row{'s' * (len(skipped) > 1)} with no label, "
+        f"starting at {grid.line_word} {skipped[0]}."
+    )
+    rows = np.flatnonzero(labelled)
+    return grid.take(rows), column.take(rows), notes
+
+
+def check_is_classes(column: Categories, target: str) -> None:
+    """Refuse a target that is a quantity, or a name for each row."""
+    rows, count = len(column.codes), len(column.keys) - 1
+    numbers = parse_numbers(column.spellings[1:][:: count // _SAMPLE_ROWS + 1])
+    if np.isnan(numbers).mean() > 0.1:
+        why = "these are names, not classes" if count > max(20, rows / 2) else ""
+    else:
+        why = "predicting a continuous number is regression, which Tepal does not do"
+        why *= _is_continuous(numbers, rows)
+    if why:
+        raise TepalError(
+            f"The target {target!r} has {count:,} distinct values in {rows:,} rows: {why}. "
+            f"Choose another --target, or add --categorical {target!r} if they really are classes."
+        )
+
+
+def _is_continuous(distinct: NDArray[np.float64], rows: int) -> bool:
+    count = len(distinct)
+    if (distinct % 1 > 0).any():
+        return count > 10 or count > max(2, rows / 2)
+    numbered = np.nanmin(distinct) in (0, 1) and np.nanmax(distinct) <= 1.1 * count
+    return count > max(10, rows / 3) or (count > 30 and not numbered)
+
+
+def _could_be_classes(cells: Cells) -> bool:
+    if len(cells.words) > 2 * MAX_CLASSES:
+        return False
+    if cells.numbers is not None and len(np.unique(cells.numbers[:_SAMPLE_ROWS])) > MAX_CLASSES:
+        return False
+    column = categories_of(cells)
+    rows, count = np.count_nonzero(column.codes), len(column.keys) - 1
+    if count < 2 or count > max(2, rows / 2) or 2 * rows < len(cells):
+        return False
+    numbers = parse_numbers(column.spellings[1:])
+    return bool(np.isnan(numbers).mean() > 0.1 or (count <= 30 and not (numbers % 1 > 0).any()))
+
+
+def _spellings_of_no_label(grid: Grid, target: str) -> frozenset[str]:
+    cells = grid.columns[target]
+    words = {value_key(word): word for word in cells.words[:MAX_CLASSES]}
+    if not _is_text(cells) and (cells.numbers is not None or words.keys() - NO_NUMBER):
+        return NO_NUMBER
+    # NA can be a region or a grade, unless this table also has it for missing values.
+    doubtful = {words[key] for key in _PERHAPS_A_CLASS & words.keys()}
+    others = (other.words for name, other in grid.columns.items() if name != target)
+    if doubtful and any(doubtful.intersection(other) for other in others):
+        return NO_VALUE
+    return NO_VALUE - _PERHAPS_A_CLASS
+
+
+def _notes_on_spelling(cells: Cells, column: Categories, target: str) -> list[str]:
+    """Every label that is not taken as it stands, or that may mean no label, is pointed out."""
+    class_of = dict(zip(column.keys, column.spellings, strict=True))
+    notes = []
+    for word in filter(None, dict.fromkeys(cells.words[:MAX_CLASSES])):
+        key = value_key(word)
+        if class_of.get(key) != word:
+            reading = repr(class_of[key]) if key in class_of else "no label"
+            notes.append(
+                f"The label {word!r} is read as {reading}; "
+                f"--keep {target!r} takes every label as written."
+            )
+        elif key in NO_VALUE or key == "none":
+            notes.append(
+                f"The label {word!r} is a class; if it means no label, add --missing {word}."
+            )
+    return notes[:5]
+
+
+def _is_alphabet(cells: Cells) -> bool:
+    """Whether the labels are letters to be recognised, so that `a` is not `A`."""
+    letters = {word for word in cells.words[:MAX_CLASSES] if len(word) == 1}
+    return len(letters) - len({letter.casefold() for letter in letters}) >= 5
+
+
+def _is_text(cells: Cells) -> bool:
+    words = [word for word in cells.words[:100] if value_key(word) not in NO_NUMBER]
+    return bool(np.isnan(parse_numbers(words)).any())
