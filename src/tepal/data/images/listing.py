@@ -17,6 +17,11 @@ from tepal.errors import TepalError
 # What reading a damaged, encrypted or missing file raises, bare or inside a zip or gzip.
 READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
+# The last three cannot be read, but are named as unreadable rather than passed over as strays.
+_IMAGE_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp"),
+    *(".pbm", ".pgm", ".ppm", ".pnm", ".avif", ".heic", ".heif"),
+)
 _UTF8_NAME = 0x800  # A zip entry's flag.
 
 
@@ -63,8 +68,17 @@ def list_files(path: Path) -> list[File]:
     try:
         files = _in_folder(path) if path.is_dir() else _in_zip(path)
     except (*READ_ERRORS, UnicodeDecodeError) as error:
-        raise TepalError(f"Cannot read {path}: {error}.") from error
+        raise unreadable(path, error) from error
     return sorted(files, key=lambda file: natural_order(file.name))
+
+
+def unreadable(name: object, cause: Exception | str) -> TepalError:
+    reason = str(getattr(cause, "strerror", None) or cause).rstrip(".")
+    return TepalError(f"Cannot read {name}: {reason}.")
+
+
+def is_image_name(name: str) -> bool:
+    return name.lower().endswith(_IMAGE_SUFFIXES)
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:

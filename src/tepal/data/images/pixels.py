@@ -1,70 +1,34 @@
-"""Turn one picture, however it is stored, into uint8 pixels."""
+"""Arrays of uint8 pixels: making them, and walking through them."""
 
-import struct
+import math
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
 
-from tepal.data.images.limits import MAX_FILE_BYTES, MAX_IMAGE_PIXELS, check_bytes
-from tepal.data.images.listing import READ_ERRORS, File
+from tepal.data.images.limits import MAX_SET_BYTES, check_bytes
 from tepal.errors import TepalError
 
 Pixels = NDArray[np.uint8]
 Shape = tuple[int, int, int]  # Height, width, channels.
-Picture = File | Image.Image | Pixels
-
-# Pillow is held to these: for some others, such as EPS, it would run another program.
-FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
-# The last three cannot be read, but are named as unreadable rather than passed over as strays.
-SUFFIXES = (
-    *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp"),
-    *(".pbm", ".pgm", ".ppm", ".pnm", ".avif", ".heic", ".heif"),
-)
-DETAIL = 640  # The longest side at which a picture is ever examined.
-
-_DECODE_ERRORS = (*READ_ERRORS, ValueError, SyntaxError, struct.error, Image.DecompressionBombError)
 
 
-def is_image_name(name: str) -> bool:
-    return name.lower().endswith(SUFFIXES)
+def allocate(count: int, shape: Shape, like: object = None) -> Pixels:
+    """Room for images: in a temporary file if `like` is memory-mapped, otherwise in memory."""
+    if isinstance(like, np.memmap) and count:
+        with tempfile.TemporaryFile() as file:
+            return np.memmap(file, np.uint8, "w+", shape=(count, *shape))
+    what = f"{count:,} images of {shape[1]}×{shape[0]}"
+    check_bytes(what, count * math.prod(shape), MAX_SET_BYTES, "Choose a smaller --image-size.")
+    return np.empty((count, *shape), np.uint8)
 
 
-def decode(picture: Picture) -> Image.Image:
-    """The picture upright, opaque and in 8-bit grey or RGB."""
-    with _opened(picture) as image:
-        if isinstance(picture, File) and (excess := max(image.size) // DETAIL) > 1:
-            # A JPEG decodes several times faster at a fraction of its size.
-            image.draft(None, (-(-image.width // excess), -(-image.height // excess)))
-        return _opaque(_eight_bit(ImageOps.exif_transpose(image)))
-
-
-def resize(image: Image.Image, height: int, width: int) -> Image.Image:
-    """Fit the image in a frame, keeping its proportions; the rest takes its border's colour."""
-    scale = min(height / image.height, width / image.width)
-    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
-    image = image.resize(size, Image.Resampling.BILINEAR)
-    if size == (width, height):
-        return image
-    colour = np.median(border(as_array(image)), axis=0)
-    frame = Image.new(image.mode, (width, height), tuple(round(level) for level in colour))
-    frame.paste(image, ((width - image.width) // 2, (height - image.height) // 2))
-    return frame
-
-
-def with_channels(image: Image.Image, channels: int) -> Image.Image:
-    return image.convert("L" if channels == 1 else "RGB")
-
-
-def as_array(image: Image.Image) -> Pixels:
-    return np.asarray(image).reshape(image.height, image.width, -1)
-
-
-def as_image(pixels: Pixels) -> Image.Image:
-    return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+def blocks(array: NDArray[Any], values: int = 2**19) -> Iterator[slice]:
+    """Runs of rows that are small enough for work on them to stay in the cache."""
+    step = max(1, values // max(1, math.prod(array.shape[1:])))
+    return (slice(start, start + step) for start in range(0, len(array), step))
 
 
 def border(image: NDArray[Any]) -> NDArray[Any]:
@@ -91,52 +55,3 @@ def white_level(values: NDArray[Any]) -> int:
 def to_uint8(values: NDArray[Any], white: int) -> Pixels:
     scaled = values.astype(np.float32) * np.float32(255 / white)
     return scaled.round().clip(0, 255).astype(np.uint8)
-
-
-@contextmanager
-def _opened(picture: Picture) -> Iterator[Image.Image]:
-    name = picture.name if isinstance(picture, File) else "the image"
-    try:
-        if isinstance(picture, File):
-            check_bytes("It", picture.size(), MAX_FILE_BYTES)
-            with picture.open() as stream:
-                yield _within_limit(Image.open(stream, formats=FORMATS))
-        else:
-            yield _within_limit(picture if isinstance(picture, Image.Image) else as_image(picture))
-    except UnidentifiedImageError as error:
-        raise TepalError(
-            f"Cannot read {name}: it is not a {', '.join(FORMATS[:-1])} or {FORMATS[-1]} image."
-        ) from error
-    except _DECODE_ERRORS as error:
-        reason = str(getattr(error, "strerror", None) or error).rstrip(".")
-        raise TepalError(f"Cannot read {name}: {reason[:1].lower()}{reason[1:]}.") from error
-
-
-def _within_limit(image: Image.Image) -> Image.Image:
-    if not 0 < image.width * image.height <= MAX_IMAGE_PIXELS:
-        raise ValueError(
-            f"it has {image.width:,}×{image.height:,} pixels; the limit is {MAX_IMAGE_PIXELS:,}"
-        )
-    return image
-
-
-def _eight_bit(image: Image.Image) -> Image.Image:
-    # Pillow's own conversion of these modes clips at 255 instead of scaling.
-    if not image.mode.startswith(("I", "F")):
-        return image
-    values = np.asarray(image)
-    sixteen_bit = image.mode.startswith("I;16")
-    return Image.fromarray(to_uint8(values, 65535 if sixteen_bit else white_level(values)))
-
-
-def _opaque(image: Image.Image) -> Image.Image:
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    if not image.has_transparency_data:
-        return image.convert(mode)
-    image = image.convert("RGBA")
-    on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert(mode)
-    if np.asarray(on_white).min() < 192:
-        return on_white
-    # Whatever is there is nearly white itself, and would vanish on white.
-    on_black = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image).convert(mode)
-    return on_black if on_black.getbbox() else on_white

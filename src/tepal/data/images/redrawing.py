@@ -1,0 +1,116 @@
+"""Draw lifted ink afresh, in the form that the training images have."""
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from tepal.data.images.decoding import decode, with_channels
+from tepal.data.images.examples import Picture
+from tepal.data.images.ink import Ink, Plane, lift
+from tepal.data.images.marks import Marks
+from tepal.data.images.pixels import Pixels, Shape
+from tepal.data.images.traits import Trait, ink_traits
+
+_CANVAS = 112  # Drawing is done on a canvas about this wide, then averaged down.
+
+
+def redraw(picture: Picture, marks: Marks, shape: Shape) -> tuple[Pixels, list[str]] | None:
+    """The picture in the training images' form, and what that took. None if it is blank."""
+    height, width, channels = shape
+    ink = lift(with_channels(decode(picture), channels), marks.strokes)
+    if ink is None:
+        return None
+    zoom = -(-_CANVAS // max(height, width))
+    frame = np.array([height, width]) * zoom
+    start, stop = np.array([[span.start, span.stop] for span in ink.box]).T
+    # Size and position are first taken as plain resizing would leave them.
+    plain_scale = (frame / ink.density.shape[:2]).min()
+    size = float(((stop - start) * plain_scale / frame).max())
+    centre = 0.5 + ((start + stop) / 2 - np.array(ink.density.shape[:2]) / 2) * plain_scale / frame
+
+    wanted = _usual(marks, "size", size)
+    scale = plain_scale * wanted / size
+    canvas = _centred(ink, scale, frame)
+    growth = _growth(canvas, marks) * frame.max()
+    if abs(growth) >= 1:
+        # A wider pen also makes longer marks, so they start smaller.
+        canvas = _centred(ink, scale * max(0.5, 1 - growth / (wanted * frame.max())), frame)
+        canvas = _grown(canvas, growth / 2)
+    place = _place(canvas, centre, marks)
+    canvas = ndimage.shift(canvas, (*np.round((place - 0.5) * frame), 0), order=0)
+    density = canvas.reshape(height, zoom, width, zoom, channels).mean(axis=(1, 3))
+
+    changes = {
+        "inverted": ink.dark != marks.dark,
+        "background evened": ink.uneven,
+        "enlarged": wanted > 1.05 * size,
+        "shrunk": wanted < 0.95 * size,
+        "moved": np.abs(place - centre).max() > 0.02,
+        "strokes thickened": growth >= 1,
+        "strokes thinned": growth <= -1,
+    }
+    done = [change for change, made in changes.items() if made]
+    return _painted(density, ink, marks), done or ["contrast matched"]
+
+
+def _usual(marks: Marks, trait: Trait, value: float) -> float:
+    low, high = marks.usual[trait]
+    return max(min(value, high), low)
+
+
+def _measured(canvas: Plane, trait: Trait) -> float:
+    ink = (canvas.max(axis=2, keepdims=True) * 255).astype(np.uint8)
+    return float(ink_traits(ink)[trait][0])
+
+
+def _centred(ink: Ink, scale: float, frame: np.ndarray) -> Plane:
+    """The marks magnified by `scale`, with their box in the middle of the frame."""
+    rows, columns = ink.box
+    middle = np.array([columns.start + columns.stop, rows.start + rows.stop]) / 2
+    corners = np.concatenate([middle - frame[::-1] / scale / 2, middle + frame[::-1] / scale / 2])
+    # Cropping pads with paper, but only to whole pixels; resizing takes the fractions.
+    outer = np.concatenate([np.floor(corners[:2]), np.ceil(corners[2:])])
+    planes = [
+        Image.fromarray(plane)
+        .crop(tuple(outer))
+        .resize(
+            tuple(frame[::-1]), Image.Resampling.BILINEAR, tuple(corners - np.tile(outer[:2], 2))
+        )
+        for plane in np.moveaxis(ink.density, 2, 0)
+    ]
+    canvas: Plane = np.stack(planes, axis=2)
+    return canvas
+
+
+def _growth(canvas: Plane, marks: Marks) -> float:
+    """How much wider the strokes should be, as a share of the frame."""
+    stroke = _measured(canvas, "stroke")
+    least = -stroke / 2 if marks.strokes else 0  # More thinning would break an uneven line.
+    return max(_usual(marks, "stroke", stroke) - stroke, least)
+
+
+def _grown(canvas: Plane, radius: float) -> Plane:
+    reach = np.arange(-int(abs(radius) + 0.5), int(abs(radius) + 0.5) + 1)
+    disc = np.hypot(reach[:, None], reach) <= abs(radius) + 0.5
+    change = ndimage.grey_dilation if radius > 0 else ndimage.grey_erosion
+    grown: Plane = change(canvas, footprint=disc[..., None])
+    return grown
+
+
+def _place(canvas: Plane, centre: np.ndarray, marks: Marks) -> np.ndarray:
+    """The nearest place for the marks' box at which it, and then their mass, lie as usual."""
+    place = []
+    axes: tuple[tuple[Trait, Trait], ...] = ("box_y", "mass_y"), ("box_x", "mass_x")
+    for (box, mass), now in zip(axes, centre, strict=True):
+        offset = _measured(canvas, mass) - 0.5
+        place.append(_usual(marks, mass, _usual(marks, box, now) + offset) - offset)
+    return np.array(place)
+
+
+def _painted(density: Plane, ink: Ink, marks: Marks) -> Pixels:
+    if ink.dark != marks.dark:  # Red ink stays red on the opposite background.
+        density = density.max(axis=2, keepdims=True) + density.min(axis=2, keepdims=True) - density
+    strength = 255 * _usual(marks, "contrast", ink.contrast) / max(float(density.max()), 1e-3)
+    levels = np.array(marks.background) + (-strength if marks.dark else strength) * density
+    pixels: Pixels = levels.round().clip(0, 255).astype(np.uint8)
+    return pixels

@@ -1,0 +1,123 @@
+"""Find the pictures or arrays in whatever a user passes."""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tepal.data.images import idx, npy
+from tepal.data.images.arrays import as_batch, as_pixels
+from tepal.data.images.examples import Picture
+from tepal.data.images.listing import File, is_image_name, list_files
+from tepal.data.images.parts import ArrayParts, choose_parts
+from tepal.data.images.pixels import Shape
+from tepal.errors import TepalError
+
+
+class Upload(NamedTuple):
+    """An image file that exists only in memory. Its name is never opened."""
+
+    name: str
+    content: bytes
+
+
+def holds_images(source: Any) -> bool:
+    """Whether `source` is images, or an `(images, labels)` pair, rather than a table."""
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        if path.suffix.lower() in (".npy", ".npz") and path.is_file():
+            return npy.holds_image_array(path)
+        return _is_collection(path) or is_image_name(path.name) or idx.is_idx_name(path.name)
+    if _is_picture(source):
+        return True
+    if isinstance(source, np.ndarray) and source.dtype.kind not in "OU":
+        return source.ndim >= 3
+    if isinstance(source, list | tuple | np.ndarray) and np.iterable(source) and len(source):
+        first = source[0]
+        if isinstance(first, str):  # It may be a table's cell.
+            return is_image_name(first)
+        matrices = isinstance(first, np.ndarray) and first.ndim == 2 and not is_pair(source)
+        return matrices or holds_images(first)
+    return False
+
+
+def _is_collection(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() == ".zip"
+
+
+def _is_picture(source: Any) -> bool:
+    # Whoever holds a Pillow image has imported Pillow; nobody else should pay for it.
+    pillow = sys.modules.get("PIL.Image")
+    return isinstance(source, Upload | bytes) or bool(pillow and isinstance(source, pillow.Image))
+
+
+def is_pair(source: Any) -> bool:
+    if not isinstance(source, tuple) or len(source) != 2 or _is_picture(source):
+        return False
+    examples, labels = source
+    if any(isinstance(item, str | os.PathLike) or _is_picture(item) for item in source):
+        return False
+    return np.ndim(labels) == 1 or getattr(examples, "shape", None) != np.shape(labels)
+
+
+def contents(path: Path) -> tuple[ArrayParts, list[File]]:
+    """What lies at a path: arrays, or else files."""
+    if not path.exists():
+        raise TepalError(f"Cannot read {path}: there is no such file or folder.")
+    if _is_collection(path):
+        files = list_files(path)
+        parts = idx.idx_parts(files) or npy.npy_parts(sorted(path.glob("*.npy")))
+        classes = {file.name.rpartition("/")[0] for file in files if is_image_name(file.name)}
+        return ({}, files) if len(classes) > 1 or not parts else (parts, [])
+    if path.suffix.lower() == ".npz":
+        return npy.npz_parts(path), []
+    if path.suffix.lower() == ".npy":
+        return npy.npy_part(path), []
+    if idx.is_idx_name(path.name):
+        return idx.idx_part(path), []
+    return {}, [File(str(path), path)]
+
+
+def pictures_or_array(source: Any, shape: Shape | None) -> list[Picture] | NDArray[Any]:
+    if isinstance(source, str | os.PathLike):
+        return _at_path(Path(source), shape)
+    if isinstance(source, Upload):
+        return [File(*source)]
+    if isinstance(source, bytes):
+        return [File("", source)]
+    if _is_picture(source):
+        return [source]
+    if isinstance(source, list | tuple) or np.asanyarray(source).dtype.kind in "OU":
+        items = list(source) if np.iterable(source) else []
+        if not items:
+            raise TepalError(f"Expected images, but got {source!r}.")
+        if not isinstance(items[0], list | int | float):
+            return [picture for item in items for picture in _pictures(item, shape)]
+    try:
+        array = np.asanyarray(source)
+    except ValueError as error:
+        raise TepalError("The lists of pixels differ in length.") from error
+    return as_batch(array, shape) if shape else array
+
+
+def _pictures(item: Any, shape: Shape | None) -> list[Picture]:
+    if isinstance(item, np.ndarray) and item.ndim in (2, 3):
+        item = item[None]
+    found = pictures_or_array(item, shape)
+    return list(as_pixels(found, shape)) if isinstance(found, np.ndarray) else found
+
+
+def _at_path(path: Path, shape: Shape | None) -> list[Picture] | NDArray[Any]:
+    parts, files = contents(path)
+    if stems := [stem for stem, part in parts.items() if "images" in part]:
+        train, test, _ = choose_parts(stems)
+        return pictures_or_array(parts[(test or train)[0]]["images"](), shape)
+    if _is_collection(path):
+        files = [file for file in files if is_image_name(file.name)]
+    if not files:
+        raise TepalError(f"There are no images in {path}.")
+    return [replace(f, name=str(path / f.name)) for f in files] if path.is_dir() else list(files)
