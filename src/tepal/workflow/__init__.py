@@ -1,0 +1,1 @@
+"""From labelled data to a trained, honestly scored pipeline and its file."""

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from tepal.workflow.calibration import Calibration, mean_logits
+
+
+def test_a_known_distortion_is_undone():
+    random = np.random.default_rng(0)
+    truth = random.normal(size=(20_000, 3)) * 2
+    labels = (truth + random.gumbel(size=truth.shape)).argmax(axis=1)
+    distorted = (3 * (truth + np.array([1.5, 0, -1]))).astype(np.float32)
+    calibration = Calibration.fit(distorted, labels)
+    assert calibration.temperature == pytest.approx(3, rel=0.05)
+    assert np.abs(calibration.apply(distorted) - softmax(truth, axis=1)).max() < 0.03
+
+
+def test_a_few_rows_without_a_mistake_do_not_give_certainty():
+    labels = np.arange(20) % 2
+    logits = np.log(np.float32([[0.9, 0.1], [0.1, 0.9]]))[labels]
+    assert 0.9 < Calibration.fit(logits, labels).apply(logits).max() < 0.99
+
+
+def test_one_uncalibrated_member_keeps_its_own_probabilities():
+    output = np.float32([[0.2], [0.999]])
+    found = Calibration.identity(2).apply(mean_logits([output]))
+    np.testing.assert_allclose(found, [[0.8, 0.2], [0.001, 0.999]], atol=1e-6)
