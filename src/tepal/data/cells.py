@@ -59,22 +59,6 @@ class Cells:
             return cls(np.zeros(len(array), np.int32), [""], array.astype(np.float64, copy=False))
         return cls.of_values((array.astype("datetime64[us]") if kind == "M" else array).tolist())
 
-    @classmethod
-    def joined(cls, parts: Sequence[Cells]) -> Cells:
-        ends = np.cumsum([len(part) for part in parts])
-        codes = np.zeros(ends[-1], np.int32)
-        has_numbers = any(part.numbers is not None for part in parts)
-        numbers = np.empty(ends[-1]) if has_numbers else None
-        code_of = {"": 0}
-        for part, end in zip(parts, ends, strict=True):
-            rows = slice(end - len(part), end)
-            if len(part.words) > 1:
-                recoded = [code_of.setdefault(word, len(code_of)) for word in part.words]
-                codes[rows] = np.array(recoded, np.int32)[part.codes]
-            if numbers is not None:
-                numbers[rows] = np.nan if part.numbers is None else part.numbers
-        return cls(codes, list(code_of), numbers)
-
     def __len__(self) -> int:
         return len(self.codes)
 
@@ -88,9 +72,10 @@ class Cells:
             None if self.numbers is None else self.numbers[rows],
         )
 
-    def count_blanks(self) -> int:
+    def blanks(self) -> NDArray[np.bool_]:
+        """Which cells hold no value."""
         blank = np.array([word.casefold() in NO_VALUE for word in self.words])[self.codes]
-        return int(np.sum(blank if self.numbers is None else blank & np.isnan(self.numbers)))
+        return blank if self.numbers is None else blank & np.isnan(self.numbers)
 
     def as_text(self) -> Cells:
         """The same cells with numbers spelled out, after the words that were there."""
@@ -128,6 +113,8 @@ class Grid:
     """Where each row is in its source, counted from 1."""
     named: bool = True
     """False if the source has no names, so that columns can match only by position."""
+    typed: bool = True
+    """False if text in the source may be a number, as in CSV files and worksheets."""
     line_word: str = "row"
     separator: str | None = None
     folder: Path = Path()
@@ -149,27 +136,6 @@ class Grid:
             named[distinct] = cells
         return cls(named, np.arange(first, first + rows), named=names is not None)
 
-    @classmethod
-    def joined(cls, chunks: Iterable[Grid]) -> Grid:
-        """All chunks as one. Takes their columns away, to free memory as it goes."""
-        parts, rows = [], 0
-        for chunk in chunks:
-            parts.append(chunk)
-            rows += len(chunk)
-            check_size(rows, len(chunk.columns))
-        if len(parts) == 1:
-            return parts[0]
-        columns = {}
-        for name in list(parts[-1].columns):
-            held = [part.columns.pop(name, None) or _blanks(len(part)) for part in parts]
-            columns[name] = Cells.joined(held)
-        return replace(
-            parts[0],
-            columns=columns,
-            lines=np.concatenate([part.lines for part in parts]),
-            notes=tuple(note for part in parts for note in part.notes),
-        )
-
     def __len__(self) -> int:
         return len(self.lines)
 
@@ -186,7 +152,3 @@ class Grid:
 def unnamed(number: int) -> str:
     """The name given to a column that has none."""
     return f"column_{number}"
-
-
-def _blanks(rows: int) -> Cells:
-    return Cells(np.zeros(rows, np.int32), [""])

@@ -37,6 +37,8 @@ class Dataset:
     """Larger for later rows."""
     test: Dataset | None = None
     """The data's own test part, with the same classes."""
+    text_labels: bool = False
+    """Whether the source held its labels as strings, so that "3" is not the number 3."""
 
     def __len__(self) -> int:
         return len(self.labels)

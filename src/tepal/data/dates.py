@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SERIAL_EPOCH = 25_569
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR = r"(?:\d{4}|\d\d)"
@@ -28,6 +29,13 @@ _DATE = re.compile(
 
 def is_date(word: str) -> bool:
     return _DATE.fullmatch(word) is not None
+
+
+def is_serial(word: str) -> bool:
+    """Whether the word could be a date that lost its format in Excel, from 1970 to 2099."""
+    return (
+        re.fullmatch(r"\d{5}(\.\d*)?", word) is not None and _SERIAL_EPOCH <= float(word) < 73_051
+    )
 
 
 def parse_dates(words: Sequence[str], order: str) -> NDArray[np.float64]:
@@ -61,7 +69,7 @@ def spell_date(days: float) -> str:
 def _days(word: str, order: str) -> float:
     parts = _DATE.fullmatch(word)
     if parts is None:
-        return nan
+        return float(word) - _SERIAL_EPOCH if is_serial(word) else nan
     if parts["first"] and int(parts["second" if order == "dmy" else "first"]) > 12:
         return nan
     try:
@@ -77,7 +85,7 @@ def _parse(text: str, day_first: bool) -> float:
 
     text = re.sub(r"[年년月월] ?|(?<=\d)\. ", "-", text).rstrip("日일.")
     try:
-        return _since_epoch(parse(text, datetime(1970, 1, 1), dayfirst=day_first))
+        return _since_epoch(parse(text, default=datetime(1970, 1, 1), dayfirst=day_first))
     except (ValueError, OverflowError):
         return nan
 

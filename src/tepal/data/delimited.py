@@ -1,72 +1,66 @@
 """Separated text: choosing the tokeniser's options, and reading in blocks of whole lines.
 
 Python's `csv` reads small files, the two ends of large ones, and any block with something odd in
-it, because it starts at once and knows its line. pandas reads the rest, many times as fast.
+it, because it starts at once and knows its line. `regular` reads the rest, much faster.
 """
 
 import csv
 import io
 import re
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import chain, islice
 from typing import TextIO
 
-import numpy as np
-
-from tepal.data.cells import Cells, Grid
-from tepal.data.frames import cells_of
-from tepal.data.numerals import decimal_shown_by, is_numeral
+from tepal.data.cells import Grid
+from tepal.data.numerals import is_numeral
 from tepal.data.options import ReadOptions
 from tepal.data.outline import Outline, Record
-from tepal.data.roles import is_identifier_name
+from tepal.data.regular import RegularRows
 from tepal.errors import TepalError
 
 _HEAD = 2**16
 _BLOCK = 2**23
-_WORTH_PANDAS = 2**21
+_TAIL = 2**13
+_WORTH_IMPORTING_PANDAS = 2**21
 """Characters that `csv` reads in about the time that importing pandas takes."""
 _LONGEST_LINE = 2**24
 _SEPARATORS = "\t;|, "
 """On a tie the earlier wins, since it is the less likely to be part of a value."""
 _BADLY_SPLIT = re.compile(r"[\t;|,]|\d +[-.]?\d")
-_BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "-", "#N/A"]
 
 
 def read_delimited(
     head: str, stream: TextIO, options: ReadOptions, known: Collection[str]
 ) -> Iterator[Grid]:
     """The table in `head` and the rest of `stream`, in chunks."""
-    while head.count("\n") < 50 and len(head) < _BLOCK and (more := read_lines(stream, _HEAD)):
+    while head.count("\n") < 50 and len(head) < _BLOCK and (more := read_lines(stream)):
         head += more
     separator = _given_separator(options) or _sniff_separator(head)
     records, line = _tokenise(head, stream, separator, 1)
-    outline = Outline.find(records, options, known, "line")
+    outline = Outline.find(records, options, known, separator)
     block = read_lines(stream, _BLOCK)
-    first = outline.grid(records, last=False) if len(block) >= _WORTH_PANDAS else None
-    if first is None:
-        records += _tokenise(block, stream, separator, line)[0]
-        first, block = outline.grid(records, last=True), ""
-    yield replace(
-        first, columns=dict(first.columns), separator=separator, notes=outline.notes + first.notes
-    )
+    if len(block) < (_HEAD if "pandas" in sys.modules else _WORTH_IMPORTING_PANDAS):
+        yield outline.grid(records + _tokenise(block, stream, separator, line)[0], last=True)
+        return
 
-    if block:
-        words = chain.from_iterable(outline.body)
-        decimal = options.decimal or decimal_shown_by(words) or ("," if separator == ";" else ".")
-        numeric = [_is_safe_as_float(*column, decimal) for column in first.columns.items()]
+    first = outline.grid(records, last=False)
+    regular = RegularRows.like(first, options)
+    yield first
     while block:
-        end = len(block) if len(block) >= _BLOCK else block.rfind("\n", 0, -_HEAD // 4) + 1
-        if columns := _read_regular(block[:end], separator, decimal, numeric):
-            grid = outline.grid_of(columns, line)
-            line, block = line + len(grid), block[end:] or read_lines(stream, _BLOCK)
+        # Totals and footnotes may lurk in the last lines.
+        end = len(block) if len(block) >= _BLOCK else block.rfind("\n", 0, -_TAIL) + 1
+        if end and (pieces := regular.read(block[:end])):
+            for columns in pieces:
+                yield outline.grid_of(columns, line)
+                line += len(columns[0])
+            block = block[end:] or read_lines(stream, _BLOCK)
         else:
             records, line = _tokenise(block, stream, separator, line)
             block = read_lines(stream, _BLOCK)
-            grid = outline.grid(records, last=not block)
-        yield replace(grid, separator=separator)
+            yield outline.grid(records, last=not block)
 
 
 def read_lines(stream: TextIO, size: int = _HEAD) -> str:
@@ -136,61 +130,3 @@ def _tokenise(block: str, stream: TextIO, separator: str, line: int) -> tuple[li
     if line < first + len(lines):
         raise TepalError(f"Line {line} opens a quote that is never closed, or has a huge value.")
     return records, line
-
-
-def _is_safe_as_float(name: str, cells: Cells, decimal: str) -> bool:
-    """Whether the column holds plain numbers whose spelling, unlike that of `007`, is no loss."""
-    words = [word for word in cells.words if word not in _BLANKS]
-    plain = re.compile(rf"[-+]?(0|[1-9]\d{{0,14}})?([{decimal}]\d+)?([eE][-+]?\d+)?")
-    if not words or is_identifier_name(name):
-        return False
-    return all(plain.fullmatch(word) and is_numeral(word) for word in words)
-
-
-def _read_regular(block: str, separator: str, decimal: str, numeric: list[bool]) -> list[Cells]:
-    """The block's columns if each line is one full row of the expected types, else none."""
-    import pandas as pd
-
-    if separator == " " or not separator.isascii() or "\0" in block:
-        return []
-    data = block.encode()
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(data),
-            sep=separator,
-            decimal=decimal,
-            header=None,
-            skipinitialspace=True,
-            dtype={
-                place: "float64" if plain else "category" for place, plain in enumerate(numeric)
-            },
-            na_values={place: _BLANKS if plain else [] for place, plain in enumerate(numeric)},
-            keep_default_na=False,
-            low_memory=False,
-        )
-    except ValueError:
-        return []
-    columns = [cells_of(series) for _, series in frame.items()]
-    # pandas pads a short row in silence, so every separator has to be accounted for.
-    octets = np.frombuffer(data, np.uint8)
-    separators = np.count_nonzero(octets == ord(separator))
-    blank = np.ones(len(frame), bool)
-    for cells in columns:
-        if cells.numbers is None:
-            separators -= np.array([word.count(separator) for word in cells.words])[
-                cells.codes
-            ].sum()
-            blank &= np.array([not word for word in cells.words])[cells.codes]
-        else:
-            blank &= np.isnan(cells.numbers)
-    regular = (
-        len(frame) == np.count_nonzero(octets == ord("\n"))
-        and len(columns) >= len(numeric)
-        and separators == len(frame) * (len(columns) - 1)
-        and not blank.any()
-        and all(
-            frame[place].isna().all() or (frame[place] == "").all()
-            for place in frame.columns[len(numeric) :]
-        )
-    )
-    return columns[: len(numeric)] if regular else []

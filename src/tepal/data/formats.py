@@ -30,6 +30,7 @@ from tepal.errors import TepalError
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".jsonl")
 _COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_JSON_START = re.compile(r'([#/`].*\n)*\s*(\[\s*)?\{\s*"')
 _BLOCK = 2**20
 
 
@@ -108,27 +109,32 @@ def _decompressed(path: Path, magic: bytes) -> Iterator[IO[bytes]]:
 def _read_text(data: IO[bytes], options: ReadOptions, known: Collection[str]) -> Iterator[Grid]:
     with io.TextIOWrapper(data, options.encoding or _detect_encoding(data)) as stream:
         head = read_lines(stream).removeprefix("\ufeff")
-        if re.match(r'\s*(\[\s*)?\{\s*"', head):
-            yield from _read_json(head, stream)
+        if _JSON_START.match(head):
+            grids = _read_json(head, stream)
         elif re.match(r"\s*<(!doctype|html|\?xml|table)", head, re.IGNORECASE):
             raise TepalError("It is a web page or XML, not a table. Download or export it as CSV.")
         else:
-            yield from read_delimited(head, stream, options, known)
+            grids = read_delimited(head, stream, options, known)
+        if not options.encoding and not stream.encoding.lower().startswith(("utf", "ascii")):
+            first = next(grids)
+            note = f"The text is read as {stream.encoding}; if letters look wrong, give --encoding."
+            yield replace(first, notes=(note, *first.notes))
+        yield from grids
 
 
 def _detect_encoding(data: IO[bytes]) -> str:
-    import chardet
+    from chardet import EncodingEra, detect
 
-    # ASCII says nothing about an encoding, so chardet is shown the first block that has more.
+    # Lines of ASCII only dilute the evidence. Zero bytes mean that lines cannot be told apart yet.
     blocks = iter(lambda: data.read(2**16) + data.readline(2**16), b"")
     sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
+    if b"\0" not in sample:
+        sample = b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
     data.seek(0)
-    found = chardet.detect(
-        sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True
-    )
-    if found["encoding"] is None:
+    encoding = detect(sample, encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True)["encoding"]
+    if encoding is None:
         raise TepalError("It is not text, Excel, Parquet or NumPy data.")
-    return found["encoding"]
+    return encoding
 
 
 def _read_json(block: str, stream: TextIO) -> Iterator[Grid]:

@@ -69,13 +69,12 @@ def _of_pandas(series: Any) -> Cells:
         return Cells.of_array(series.to_numpy(np.float64, na_value=np.nan))
     if series.dtype == object:
         return Cells.of_values(series.where(series.notna(), None).tolist())
-    codes, distinct = series.factorize()
+    if series.dtype == "category":
+        codes, distinct = series.array.codes.astype(np.intp), series.array.categories
+    else:
+        codes, distinct = series.factorize()
     known = Cells.of_values([None, *distinct.tolist()])
-    return Cells(
-        known.codes[codes + 1],
-        known.words,
-        None if known.numbers is None else known.numbers[codes + 1],
-    )
+    return known.take(codes + 1)
 
 
 def cells_of(column: Any) -> Cells:

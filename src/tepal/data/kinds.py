@@ -1,11 +1,12 @@
 """Telling the kind of a column, and reading its cells as that kind."""
 
-from collections.abc import Callable, Collection, Sequence
+import re
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tepal.data import dates, numerals
@@ -15,7 +16,9 @@ from tepal.data.spelling import NO_NUMBER, NO_VALUE, value_key
 from tepal.data.table import NUMERIC, Categories, Column, Values
 from tepal.errors import TepalError
 
-_TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
+_TRUTH = dict.fromkeys(["true", "yes", "t", "y", "1"], 1.0) | dict.fromkeys(
+    ["false", "no", "f", "n", "0"], 0.0
+)
 _BOOLEANS = ({"true", "false", "yes", "no"}, {"yes", "no", "y", "n"}, {"true", "false", "t", "f"})
 _SAMPLE = 500
 _FEW = 12
@@ -50,70 +53,58 @@ class ColumnReader:
     def recognise(self, name: str) -> Column:
         """The column's kind. A few words among many numbers are faults, which `read` names."""
         cells = self.grid.columns[name]
-        stride = len(cells.words) // _SAMPLE + 1
-        keys = {word: value_key(word) for word in cells.words[::stride]}
+        keys = {word: value_key(word) for word in cells.words[:: len(cells.words) // _SAMPLE + 1]}
         words = [word for word, key in keys.items() if key not in self._no_number]
         if cells.numbers is None and (present := set(keys.values()) - self._no_value):
             if any(present <= spellings for spellings in _BOOLEANS):
                 return Column(name, "boolean")
             if not words:
                 return Column(name, "category")
-        if (
-            cells.numbers is None
-            and words
-            and 10 * sum(map(dates.is_date, words)) >= 8 * len(words)
-        ):
-            return Column(name, "date", notation=dates.order_shown_by(cells.words) or "")
-        unit = numerals.unit_shown_by(words)
-        numbers = sum(map(numerals.is_numeral, words))
-        strays = np.count_nonzero(np.isnan(numerals.parse_numbers(words, unit=unit)))
-        if strays and cells.numbers is not None:
-            numbers += len(np.unique(cells.numbers[~np.isnan(cells.numbers)][: 20 * _SAMPLE]))
-        typo = strays == 1 and numbers > 3 and self._is_rare(cells, words)
-        if strays and not typo and (numbers <= _FEW or 10 * (len(words) - numbers) > numbers):
+        if words and 10 * sum(map(dates.is_date, words)) >= 8 * len(words):
+            order = self.options.date_order or dates.order_shown_by(cells.words)
+            return Column(name, "date", notation=order or "")
+        unit = numerals.unit_shown_by(words[:100])
+        strays = list(compress(words, np.isnan(numerals.parse_numbers(words, unit=unit))))
+        if strays and not _are_faults(strays, len(words), cells):
             return Column(name, "category")
-        return Column(
-            name, "number", unit=unit, notation=numerals.decimal_shown_by(words[:50]) or ""
-        )
+        if "date" in re.split(r"[\W_]", name.lower()) and _are_serial_dates(cells):
+            return Column(name, "date")
+        decimal = self.options.decimal or numerals.decimal_shown_by(words[:30])
+        return Column(name, "number", unit=unit, notation=decimal or "")
 
     def read(self, column: Column, name: str) -> Values:
         """The cells of the grid's column `name`, as `column` describes them."""
         cells = self.grid.columns[name]
         if column.kind not in NUMERIC:
             return categories_of(cells, self._no_value)
+        if column.kind != "number":
+            cells = cells.as_text()
         values = cells.numbers
-        if values is None or len(cells.words) > 1:
-            of_words = self._parse(column, name)[cells.codes]
-            values = of_words if values is None else np.fmax(values, of_words)
-        if cells.numbers is not None and column.kind != "number":
-            wrong = ~np.isnan(cells.numbers)
-            if column.kind == "boolean":
-                wrong &= (cells.numbers != 0) & (cells.numbers != 1)
-            if wrong.any():
-                raise self._wrong_kind(column, name, int(wrong.argmax()))
-        absent = np.abs(values) >= _LARGEST
+        if values is None:
+            values = self._parse(column, name, cells.words)[cells.codes]
+        elif len(cells.words) > 1:
+            values, written = values.copy(), np.flatnonzero(cells.codes > 0)
+            values[written] = self._parse(column, name, cells.words)[cells.codes[written]]
+        absent = (values >= _LARGEST) | (values <= -_LARGEST)
         if self.options.missing:
             absent |= np.isin(values, numerals.parse_numbers(self.options.missing))
         return np.where(absent, np.nan, values) if absent.any() else values
 
-    def settled(self, column: Column) -> Column:
-        """The column with the notation that it is read in, to be recorded for new rows."""
-        if column.notation or column.kind != "date":
-            return column
-        return replace(column, notation=self.options.date_order or "")
-
-    def _parse(self, column: Column, name: str) -> NDArray[np.float64]:
-        words = self.grid.columns[name].words
+    def _parse(self, column: Column, name: str, words: list[str]) -> NDArray[np.float64]:
         if column.kind == "boolean":
-            truth = _TRUTH | {"1": 1.0, "0": 0.0}
-            values = np.array([truth.get(value_key(word), np.nan) for word in words])
+            values = np.array([_TRUTH.get(value_key(word), np.nan) for word in words])
         elif column.kind == "date":
             values = dates.parse_dates(words, self._date_order(column, name))
         else:
             values = numerals.parse_numbers(words, self._decimal(column, name), column.unit)
         for code in np.isnan(values).nonzero()[0].tolist():
             if words[code] and value_key(words[code]) not in self._no_number:
-                raise self._wrong_kind(column, name, self._row_of(name, words[code]))
+                unit = f" in {column.unit}" if column.unit else ""
+                raise TepalError(
+                    f"{self._cell(name, words[code])} is not {_EXPECTED[column.kind]}{unit}. "
+                    "Mend the cell, or name it with --missing if it means no value. "
+                    "In training, --categorical and --ignore also settle it."
+                )
         return values
 
     def _decimal(self, column: Column, name: str) -> str:
@@ -128,20 +119,20 @@ class ColumnReader:
         if column.notation:
             return column.notation
         raise TepalError(
-            f"{self.grid.cell(name, self._row_of(name, doubtful))} could have decimals or "
-            "thousands. Say which mark is the decimal one: --decimal . or --decimal ,"
+            f"{self._cell(name, doubtful)} could have decimals or thousands. "
+            "Say which mark is the decimal one: --decimal . or --decimal ,"
         )
 
     def _date_order(self, column: Column, name: str) -> str:
         words = self.grid.columns[name].words
-        if self.options.date_order or not (doubtful := dates.first_ambiguous(words)):
-            return self.options.date_order or dates.order_shown_by(words) or "dmy"
-        shown = dates.order_shown_by(words) or column.notation or self._date_order_of_others
-        if shown:
-            return shown
+        order = self.options.date_order or dates.order_shown_by(words) or column.notation
+        if order or not (doubtful := dates.first_ambiguous(words)):
+            return order or "dmy"
+        if self._date_order_of_others:
+            return self._date_order_of_others
         raise TepalError(
-            f"{self.grid.cell(name, self._row_of(name, doubtful))} could start with the day or "
-            "the month. Say which with --date-order dmy or --date-order mdy."
+            f"{self._cell(name, doubtful)} could start with the day or the month. "
+            "Say which with --date-order dmy or --date-order mdy."
         )
 
     @cached_property
@@ -162,19 +153,22 @@ class ColumnReader:
     def _no_number(self) -> frozenset[str]:
         return NO_NUMBER | self._no_value
 
-    def _is_rare(self, cells: Cells, words: Sequence[str]) -> bool:
-        """Whether the one word that is no number fills a single cell."""
-        stray = words[int(np.isnan(numerals.parse_numbers(words)).argmax())]
-        return bool(np.count_nonzero(cells.codes == cells.words.index(stray)) == 1)
+    def _cell(self, name: str, word: str) -> str:
+        return self.grid.cell(name, int(np.argmax(self.grid.columns[name].texts() == word)))
 
-    def _row_of(self, name: str, word: str) -> int:
-        cells = self.grid.columns[name]
-        return int(np.argmax(cells.codes == cells.words.index(word)))
 
-    def _wrong_kind(self, column: Column, name: str, row: int) -> TepalError:
-        unit = f" in {column.unit}" if column.unit else ""
-        return TepalError(
-            f"{self.grid.cell(name, row)} is not {_EXPECTED[column.kind]}{unit}. Mend the cell, or "
-            "name it with --missing if it means no value. In training, --categorical and --ignore "
-            "also settle it."
-        )
+def _are_faults(strays: list[str], words: int, cells: Cells) -> bool:
+    """Whether a column is of numbers although `strays`, of a sample of `words`, are none."""
+    in_other_units = sum(map(numerals.is_numeral, strays))
+    numbers = words - len(strays)
+    if cells.numbers is not None:
+        numbers += len(np.unique(cells.numbers[: 20 * _SAMPLE]))
+    if numbers > _FEW and 10 * (len(strays) - in_other_units) <= numbers:
+        return True
+    once = np.count_nonzero(cells.codes == cells.words.index(strays[0])) == 1
+    return bool(len(strays) == 1 and once and numbers > 1)
+
+
+def _are_serial_dates(cells: Cells) -> bool:
+    words = [word for word in cells.take(slice(_SAMPLE)).as_text().words if word]
+    return bool(words) and all(map(dates.is_serial, words))

@@ -11,13 +11,14 @@ from tepal.data.formats import read_grids
 from tepal.data.frames import grid_of_pair
 from tepal.data.images.examples import Images
 from tepal.data.images.pixels import Shape
+from tepal.data.joining import join
 from tepal.data.kinds import ColumnReader
 from tepal.data.labels import match_labels
 from tepal.data.options import ReadOptions
 from tepal.data.pictured import require_images
 from tepal.data.roles import is_identifier_name
 from tepal.data.spelling import listing, match_names, resolve
-from tepal.data.table import Table, TableLayout, assemble
+from tepal.data.table import Table, TableBuilder, TableLayout
 from tepal.data.targets import guess_target, labelled_rows
 from tepal.errors import TepalError
 
@@ -69,7 +70,7 @@ def dataset_like(
 def whole_grid(source: Any, options: ReadOptions, known: Collection[str] = ()) -> tuple[Grid, bool]:
     """All rows, and whether the source was an `(X, y)` pair, which puts the labels last."""
     paired = isinstance(source, tuple) and len(source) == 2
-    grid = grid_of_pair(*source) if paired else Grid.joined(read_grids(source, options, known))
+    grid = grid_of_pair(*source) if paired else join(read_grids(source, options, known))
     if not len(grid):
         name = source if isinstance(source, str | os.PathLike) and source != "-" else "The data"
         raise TepalError(f"{name} has no rows of data.")
@@ -90,12 +91,14 @@ def _examples(
             f"It has: {listing(grid.columns)}."
         )
     reader = ColumnReader(grid, _with_missing(options, layout))
-    values = {column.name: reader.read(column, found[column.name]) for column in layout.used}
+    builder = TableBuilder(grid)
+    for column in layout.used:
+        builder.add(column.name, reader.read(column, found[column.name]))
     identifier = found.get(layout.name_of("identifier") or "")
     if identifier is None and len(grid.columns) > len(found):
         extra = [name for name in grid.columns if name not in found.values()]
         identifier = next(filter(is_identifier_name, extra), None)
-    return assemble(layout, values, grid, identifier)
+    return builder.table(layout, identifier)
 
 
 def _match_columns(grid: Grid, layout: TableLayout, labelled: bool) -> dict[str, str]:

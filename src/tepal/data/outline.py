@@ -38,14 +38,17 @@ class Outline:
     width: int
     first_line: int
     """The line of the first row of data."""
-    body: list[Words]
-    """The first rows of data."""
-    line_word: str
-    notes: tuple[str, ...] = ()
+    separator: str | None
+    """None for a worksheet."""
+    notes: tuple[str, ...]
 
     @classmethod
     def find(
-        cls, records: Sequence[Record], options: ReadOptions, known: Collection[str], line_word: str
+        cls,
+        records: Sequence[Record],
+        options: ReadOptions,
+        known: Collection[str],
+        separator: str | None = None,
     ) -> Outline:
         """`known` holds the column names of a trained model, if the rows are meant for one."""
         check_size(0, max((len(cells) for _, cells in records), default=0))
@@ -70,11 +73,11 @@ class Outline:
             names = _completed(names, rows[top - 1] if top > titles else [], width, usual)
             width = len(names)
         skipped = [line for row, line in enumerate(lines[:start]) if row != top]
-        notes = _skipping(skipped, line_word, "above the data")
+        notes = _skipping(skipped, _line_word(separator), "above the data")
         if names is None:
             notes += ("There is no header, so the columns are named column_1, column_2 and so on.",)
         first_line = lines[start] if body else lines[-1] + 1
-        return cls(names, width, first_line, body, line_word, notes)
+        return cls(names, width, first_line, separator, notes)
 
     def grid(self, records: Sequence[Record], last: bool) -> Grid:
         """The rows of data among these records. `last` says that the table ends with them."""
@@ -87,11 +90,14 @@ class Outline:
                 self._check_width(line, cells)
         columns = list(zip(*(cells for _, cells in kept), strict=False)) or [()] * self.width
         grid = self.grid_of([Cells.of_values(cells) for cells in columns[: self.width]], 1)
-        notes = _skipping(footer, self.line_word, "below the data")
+        notes = self.notes + _skipping(footer, grid.line_word, "below the data")
         return replace(grid, lines=np.array([line for line, _ in kept], np.int64), notes=notes)
 
     def grid_of(self, columns: Sequence[Cells], first_line: int) -> Grid:
-        return replace(Grid.of(self.header, columns, first_line), line_word=self.line_word)
+        grid = Grid.of(self.header, columns, first_line)
+        return replace(
+            grid, typed=False, line_word=_line_word(self.separator), separator=self.separator
+        )
 
     def _is_data(self, line: int, cells: Sequence[Any]) -> bool:
         if line < self.first_line or not cells:
@@ -123,9 +129,9 @@ class Outline:
         if len(cells) < self.width or _extent(_words(cells)) > self.width:
             advice = "" if len(cells) < self.width else "quote any value that holds the separator, "
             raise TepalError(
-                f"{self.line_word.title()} {line} has {len(cells)} "
+                f"Line {line} has {len(cells)} "
                 f"field{'s' * (len(cells) != 1)} where the table has {self.width}. "
-                f"Mend that {self.line_word}, {advice}or give --separator if it was misread."
+                f"Mend that line, {advice}or give --separator if it was misread."
             )
 
 
@@ -228,6 +234,10 @@ def _completed(names: Words, above: Words, width: int, fields: int) -> Words:
         return ["", *names]  # R writes no name above its row names.
     names = [name or upper for name, upper in zip(names, above + [""] * len(names), strict=False)]
     return names[: max(width, _extent(names))]
+
+
+def _line_word(separator: str | None) -> str:
+    return "line" if separator else "row"
 
 
 def _skipping(lines: Sequence[int], line_word: str, where: str) -> tuple[str, ...]:

@@ -7,23 +7,27 @@ from collections.abc import Iterable, Sequence
 from tepal.errors import unknown
 
 NO_VALUE = frozenset(
-    {"", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "(blank)"}
+    {"", "?", "na", "n/a", "n.a", "nan", "nat", "null", "<na>", "\\n", "(blank)"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 """Keys that stand for a missing value in any column."""
 
 NO_NUMBER = NO_VALUE | frozenset(
-    {"none", "nil", "missing", "unknown", "-", "--", "–", "—", ".", "..", "n.d."}
+    {"none", "nil", "missing", "unknown", "-", "--", "–", "—", ".", "..", "n.d"}
     | {"inf", "+inf", "-inf", "infinity", "-infinity"}
 )
 """Keys that stand for a missing value among numbers or dates, but can name a category."""
 
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\ufeff"))
 _WHOLE_WITH_POINT = re.compile(r"-?\d+[.,]0{1,2}")
 
 
 def value_key(text: str) -> str:
-    """Equal for values that differ only in case, spacing, Unicode form or a trailing `.0`."""
-    key = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    """Equal for values that differ only in case, spacing, Unicode form or a final `.` or `.0`."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
+    key = " ".join(text.casefold().split())
+    key = key.rstrip(".") or key
     return key.rstrip("0")[:-1] if _WHOLE_WITH_POINT.fullmatch(key) else key
 
 

@@ -131,16 +131,28 @@ class Table:
 Values = NDArray[np.float64] | Categories
 
 
-def assemble(
-    layout: TableLayout, values: dict[str, Values], grid: Grid, identifier: str | None
-) -> Table:
-    """The table of these features, which were read from `grid`."""
-    numbers = np.empty((len(layout.numeric), len(grid)))
-    for name, position in layout.numeric.items():
-        numbers[position] = values[name]
-    categories = {name: typed for name, typed in values.items() if isinstance(typed, Categories)}
-    names = None if identifier is None else grid.columns[identifier].texts()
-    return Table(layout, numbers, categories, grid.lines, grid.line_word, identifier, names)
+class TableBuilder:
+    """Gathers the features of a grid one at a time, so that none is held twice for long."""
+
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self._numbers = np.empty((len(grid.columns), len(grid)))  # Unused rows cost no memory.
+        self._filled = 0
+        self._categories: dict[str, Categories] = {}
+
+    def add(self, name: str, values: Values) -> None:
+        if isinstance(values, Categories):
+            self._categories[name] = values
+        else:
+            self._numbers[self._filled] = values
+            self._filled += 1
+
+    def table(self, layout: TableLayout, identifier: str | None) -> Table:
+        grid, numbers = self._grid, self._numbers[: self._filled]
+        names = None if identifier is None else grid.columns[identifier].texts()
+        return Table(
+            layout, numbers, self._categories, grid.lines, grid.line_word, identifier, names
+        )
 
 
 def _mix(state: NDArray[np.uint64], bits: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -11,6 +11,7 @@ from tepal.data import roles
 from tepal.data.cells import Grid, unnamed
 from tepal.data.dataset import Dataset
 from tepal.data.images import read
+from tepal.data.images.examples import Images
 from tepal.data.kinds import ColumnReader, categories_of
 from tepal.data.labels import encode_labels
 from tepal.data.limits import MAX_CATEGORIES
@@ -18,9 +19,11 @@ from tepal.data.matching import dataset_like, whole_grid
 from tepal.data.options import ReadOptions
 from tepal.data.pictured import images_in
 from tepal.data.spelling import resolve
-from tepal.data.table import Categories, Column, TableLayout, Values, assemble
+from tepal.data.table import Categories, Column, Table, TableBuilder, TableLayout, Values
 from tepal.data.targets import check_is_classes, guess_target, labelled_rows
 from tepal.errors import TepalError
+
+_BOOLEANS = ("False", "True")
 
 
 def load_table(source: Any, options: ReadOptions) -> Dataset:
@@ -42,35 +45,48 @@ def load_table(source: Any, options: ReadOptions) -> Dataset:
     notes += label_notes
 
     reader = ColumnReader(grid, options)
-    groups = None if options.group not in grid.columns else _groups(grid, options.group)
-    times = None if options.time is None else _times(reader, options.time)
     others = [name for name in grid.columns if name != target and name not in excluded]
-    if not options.keep_all and (images := images_in(grid, others, options)) is not None:
-        if options.group and groups is None:
-            groups = read.groups(images, options.group)
-        return Dataset(images, labels, classes, target, tuple(notes), (), groups, times)
-    if options.group and groups is None:
-        resolve("column", options.group, list(grid.columns))
-
-    columns, values = [], {}
-    for name in grid.columns:
-        column_read, typed = _read_column(reader, name, target)
-        columns.append(column_read)
-        if typed is not None and column_read.role == "feature":
-            values[name] = typed
-    layout = TableLayout(tuple(columns), grid.named, options.missing)
-    notes += _notes_on(layout, values)
-    if not values:
-        raise TepalError(" ".join(["No column is left to learn from.", *notes[-1:]]))
-    warnings = tuple(
-        f"The column {name!r} alone gives the label away. If it is not known at the time of "
-        f"prediction, add --ignore {name!r}."
-        for name, typed in values.items()
-        if roles.gives_away(typed, labels)
+    images = None if options.keep_all else images_in(grid, others, options)
+    examples, warnings = _read_table(reader, target, labels) if images is None else (images, [])
+    test = None
+    if isinstance(examples, Table):
+        notes += _notes_on(examples)
+    if grid.test is not None:
+        test = dataset_like(grid.test, target, examples.layout, classes, options)
+    return Dataset(
+        examples,
+        labels,
+        classes,
+        target,
+        tuple(notes),
+        tuple(warnings),
+        groups=None if options.group is None else _groups(grid, options.group, images),
+        times=None if options.time is None else _times(reader, options.time),
+        test=test,
+        text_labels=grid.typed and grid.columns[target].numbers is None and classes != _BOOLEANS,
     )
-    table = assemble(layout, values, grid, layout.name_of("identifier"))
-    test = grid.test and dataset_like(grid.test, target, layout, classes, options)
-    return Dataset(table, labels, classes, target, tuple(notes), warnings, groups, times, test)
+
+
+def _read_table(
+    reader: ColumnReader, target: str, labels: NDArray[np.int32]
+) -> tuple[Table, list[str]]:
+    """The features, and a warning for each that is too good to be true."""
+    columns, warnings, builder = [], [], TableBuilder(reader.grid)
+    for name in reader.grid.columns:
+        column, values = _read_column(reader, name, target)
+        columns.append(column)
+        if values is not None and column.role == "feature":
+            builder.add(name, values)
+            if roles.gives_away(values, labels):
+                warnings.append(
+                    f"The column {name!r} alone gives the label away. If it is not known at the "
+                    f"time of prediction, add --ignore {name!r}."
+                )
+    layout = TableLayout(tuple(columns), reader.grid.named, reader.options.missing)
+    table = builder.table(layout, layout.name_of("identifier"))
+    if not layout.used:
+        raise TepalError(" ".join(["No column is left to learn from.", *_notes_on(table)]))
+    return table, warnings
 
 
 def _resolved(options: ReadOptions, names: list[str]) -> ReadOptions:
@@ -116,29 +132,31 @@ def _read_column(reader: ColumnReader, name: str, target: str) -> tuple[Column, 
     else:
         judged = column if kept or column.kind != "category" else roles.judge_text(column, cells)
     if judged.role != "feature":
-        return replace(judged, missing=cells.count_blanks()), None
+        return replace(judged, missing=int(cells.blanks().sum())), None
     values = reader.read(column, name)
     first = name in (next(iter(reader.grid.columns)), unnamed(1))
-    judged = roles.judge_values(reader.settled(column), values, first)
+    judged = roles.judge_values(column, values, first)
     return (replace(judged, role="feature", reason="") if kept else judged), values
 
 
-def _notes_on(layout: TableLayout, values: dict[str, Values]) -> list[str]:
+def _notes_on(table: Table) -> list[str]:
     notes = [
         f"The column {name!r} has {len(typed.keys) - 1:,} categories; only the commonest "
         f"{MAX_CATEGORIES} are told apart."
-        for name, typed in values.items()
-        if isinstance(typed, Categories) and len(typed.keys) - 1 > MAX_CATEGORIES
+        for name, typed in table.categories.items()
+        if len(typed.keys) - 1 > MAX_CATEGORIES
     ]
-    if left_out := [f"{name!r} ({reason})" for name, reason in layout.ignored.items()]:
+    if left_out := [f"{name!r} ({reason})" for name, reason in table.layout.ignored.items()]:
         rest = f" and {len(left_out) - 20:,} more" if len(left_out) > 20 else ""
         notes.append(f"Left out {', '.join(left_out[:20])}{rest}; --keep uses a column anyway.")
     return notes
 
 
-def _groups(grid: Grid, name: str) -> NDArray[np.int64]:
+def _groups(grid: Grid, group: str, images: Images | None) -> NDArray[np.integer[Any]]:
     """A row that names no group is a group of its own."""
-    column = categories_of(grid.columns[name])
+    if images is not None and group not in grid.columns:
+        return read.groups(images, group)
+    column = categories_of(grid.columns[resolve("column", group, list(grid.columns))])
     return np.where(column.codes > 0, column.codes, len(column.keys) + np.arange(len(grid)))
 
 

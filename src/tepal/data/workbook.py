@@ -36,9 +36,8 @@ def read_workbook(path: Path, options: ReadOptions, known: Collection[str]) -> G
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
     records = list(enumerate(rows, top + 1))
-    outline = Outline.find(records, options, known, "row")
-    grid = outline.grid(records, last=True)
-    return replace(grid, notes=notes + outline.notes + grid.notes)
+    grid = Outline.find(records, options, known).grid(records, last=True)
+    return replace(grid, notes=notes + grid.notes)
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
