@@ -46,6 +46,8 @@ class Marks(msgspec.Struct, frozen=True):
     def __post_init__(self) -> None:
         if not self.usual.keys() == self.familiar.keys() == _SLACK.keys():
             raise ValueError(f"expected a range for each of {', '.join(_SLACK)}")
+        if 0 in self.usual["size"]:
+            raise ValueError("the marks have no size")
 
     @classmethod
     def fit(cls, pixels: Pixels, labels: NDArray[Any] | None = None) -> Self | None:

@@ -56,8 +56,9 @@ def class_folders(files: list[File]) -> dict[str, list[Labelled]]:
     """The images that lie in a folder per class, under the part that each belongs to."""
     paths = _unwrapped({file.name: file.name.split("/") for file in files})
     with_classes = {path[0] for path in paths.values() if len(path) > 2}
-    # A folder named "train" that holds images directly is a class, beside "bus" and "car".
-    if any(role_of(folder) == "train" for folder in with_classes):
+    in_train = {path[1] for path in paths.values() if len(path) > 2 and role_of(path[0]) == "train"}
+    # Beside "bus" and "car", a folder named "train" is a class, unless it holds classes itself.
+    if len(in_train) > 1 or len({role_of(folder) for folder in with_classes} - {None}) > 1:
         parts = {
             folder: _unwrapped({name: p[1:] for name, p in paths.items() if p[0] == folder})
             for folder in sorted(with_classes)

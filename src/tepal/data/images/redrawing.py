@@ -6,8 +6,9 @@ from scipy import ndimage
 
 from tepal.data.images.decoding import decode, with_channels
 from tepal.data.images.examples import Picture
-from tepal.data.images.ink import Ink, Plane, lift
+from tepal.data.images.ink import Ink, lift
 from tepal.data.images.marks import Marks
+from tepal.data.images.pieces import Plane
 from tepal.data.images.pixels import Pixels, Shape
 from tepal.data.images.traits import Trait, ink_traits
 
@@ -31,11 +32,11 @@ def redraw(picture: Picture, marks: Marks, shape: Shape) -> tuple[Pixels, list[s
     wanted = _usual(marks, "size", size)
     scale = plain_scale * wanted / size
     canvas = _centred(ink, scale, frame)
-    growth = _growth(canvas, marks) * frame.max()
-    if abs(growth) >= 1:
+    growth = round(_growth(canvas, marks) * frame.max() / 2)  # Pixels on each side of a stroke.
+    if growth:
         # A wider pen also makes longer marks, so they start smaller.
-        canvas = _centred(ink, scale * max(0.5, 1 - growth / (wanted * frame.max())), frame)
-        canvas = _grown(canvas, growth / 2)
+        canvas = _centred(ink, scale * max(0.5, 1 - 2 * growth / (wanted * frame.max())), frame)
+        canvas = _grown(canvas, growth)
     place = _place(canvas, centre, marks)
     canvas = ndimage.shift(canvas, (*np.round((place - 0.5) * frame), 0), order=0)
     density = canvas.reshape(height, zoom, width, zoom, channels).mean(axis=(1, 3))
@@ -46,8 +47,8 @@ def redraw(picture: Picture, marks: Marks, shape: Shape) -> tuple[Pixels, list[s
         "enlarged": wanted > 1.05 * size,
         "shrunk": wanted < 0.95 * size,
         "moved": np.abs(place - centre).max() > 0.02,
-        "strokes thickened": growth >= 1,
-        "strokes thinned": growth <= -1,
+        "strokes thickened": growth > 0,
+        "strokes thinned": growth < 0,
     }
     done = [change for change, made in changes.items() if made]
     return _painted(density, ink, marks), done or ["contrast matched"]
@@ -66,20 +67,17 @@ def _measured(canvas: Plane, trait: Trait) -> float:
 def _centred(ink: Ink, scale: float, frame: np.ndarray) -> Plane:
     """The marks magnified by `scale`, with their box in the middle of the frame."""
     rows, columns = ink.box
-    middle = np.array([columns.start + columns.stop, rows.start + rows.stop]) / 2
-    corners = np.concatenate([middle - frame[::-1] / scale / 2, middle + frame[::-1] / scale / 2])
-    # Cropping pads with paper, but only to whole pixels; resizing takes the fractions.
-    outer = np.concatenate([np.floor(corners[:2]), np.ceil(corners[2:])])
+    box = columns.start - 1, rows.start - 1, columns.stop + 1, rows.stop + 1  # With the soft rim.
+    width, height = (max(1, round((box[axis + 2] - box[axis]) * scale)) for axis in (0, 1))
+    left, top = (width - frame[1]) // 2, (height - frame[0]) // 2
     planes = [
         Image.fromarray(plane)
-        .crop(tuple(outer))
-        .resize(
-            tuple(frame[::-1]), Image.Resampling.BILINEAR, tuple(corners - np.tile(outer[:2], 2))
-        )
+        .crop(box)
+        .resize((width, height), Image.Resampling.BILINEAR)
+        .crop((left, top, left + frame[1], top + frame[0]))  # Cropping outwards pads with zeros.
         for plane in np.moveaxis(ink.density, 2, 0)
     ]
-    canvas: Plane = np.stack(planes, axis=2)
-    return canvas
+    return np.stack([np.asarray(plane, np.float32) for plane in planes], axis=2)
 
 
 def _growth(canvas: Plane, marks: Marks) -> float:
@@ -89,12 +87,12 @@ def _growth(canvas: Plane, marks: Marks) -> float:
     return max(_usual(marks, "stroke", stroke) - stroke, least)
 
 
-def _grown(canvas: Plane, radius: float) -> Plane:
-    reach = np.arange(-int(abs(radius) + 0.5), int(abs(radius) + 0.5) + 1)
-    disc = np.hypot(reach[:, None], reach) <= abs(radius) + 0.5
-    change = ndimage.grey_dilation if radius > 0 else ndimage.grey_erosion
-    grown: Plane = change(canvas, footprint=disc[..., None])
-    return grown
+def _grown(canvas: Plane, pixels: int) -> Plane:
+    change = ndimage.grey_dilation if pixels > 0 else ndimage.grey_erosion
+    for step in range(abs(pixels)):  # Crosses and squares in turn make a nearly round pen.
+        pen = ndimage.generate_binary_structure(2, 1 + step % 2)
+        canvas = change(canvas, footprint=pen[..., None])
+    return canvas
 
 
 def _place(canvas: Plane, centre: np.ndarray, marks: Marks) -> np.ndarray:
