@@ -14,7 +14,7 @@ from tepal.data.frames import cells_of
 from tepal.data.numerals import decimal_shown_by
 from tepal.data.options import ReadOptions
 
-_PIECE = 2**21
+_PIECE = 2**22
 _FLOAT, _INTEGER = "float64", "int64"
 _BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "-", "#N/A"]
 

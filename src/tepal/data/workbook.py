@@ -45,9 +45,9 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     if wanted is not None:
-        return book.get_sheet_by_name(resolve("sheet", wanted, book.sheet_names))
+        return _open_sheet(book, resolve("sheet", wanted, book.sheet_names))
     sheets = [
-        book.get_sheet_by_name(about.name)
+        _open_sheet(book, about.name)
         for about in book.sheets_metadata
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible
     ]
@@ -56,7 +56,11 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
     if len(rivals) > 1:
         names = listing(sheet.name for sheet in rivals)
         raise TepalError(f"Several sheets hold a table: {names}. Choose one with --sheet.")
-    return rivals[0] if rivals else book.get_sheet_by_index(0)
+    return rivals[0] if rivals else _open_sheet(book, book.sheet_names[0])
+
+
+def _open_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    return book.get_sheet_by_name(name, load_merged_cells=True)
 
 
 def _merged_ranges(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
