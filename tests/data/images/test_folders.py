@@ -217,3 +217,13 @@ def test_the_shapes_archive(shared_data):
     dataset = load(shared_data / "shapes.zip", ReadOptions(group=r"u\d+"))
     assert dataset.examples.pixels.shape == (1863, 70, 70, 1)
     assert len(dataset.classes) == len(set(dataset.groups)) == 4
+
+
+def test_thousands_of_files_keep_their_order_across_processes(write_images, tmp_path):
+    pngs = [path.read_bytes() for path in sorted(write_images("0.png", "1.png", "2.png").iterdir())]
+    with zipfile.ZipFile(tmp_path / "many.zip", "w") as archive:
+        for n in range(8100):
+            archive.writestr(f"{n // 4050}/{n}.png", b"" if n == 5000 else pngs[n % 3])
+    dataset = load(tmp_path / "many.zip")
+    assert dataset.examples.pixels[:, 0, 0, 0].tolist() == [n % 3 for n in range(8100) if n != 5000]
+    assert "1/5000.png" in dataset.warnings[0]

@@ -1,5 +1,6 @@
 """Decode and resize one picture, however it is stored."""
 
+import io
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +26,10 @@ def decode(picture: Picture) -> Image.Image:
         if isinstance(picture, File) and (excess := max(image.size) // DETAIL) > 1:
             # A JPEG decodes several times faster at a fraction of its size.
             image.draft(None, (-(-image.width // excess), -(-image.height // excess)))
-        return _opaque(_eight_bit(ImageOps.exif_transpose(image)))
+        image.load()
+        if ExifTags.Base.Orientation in image.getexif():
+            image = ImageOps.exif_transpose(image)
+        return _opaque(_eight_bit(image))
 
 
 def upright_size(picture: Picture) -> tuple[int, int]:
@@ -37,6 +41,8 @@ def upright_size(picture: Picture) -> tuple[int, int]:
 
 def resize(image: Image.Image, height: int, width: int) -> Image.Image:
     """Fit the image in a frame, keeping its proportions; the rest takes its border's colour."""
+    if image.size == (width, height):
+        return image
     scale = min(height / image.height, width / image.width)
     size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
     image = image.resize(size, Image.Resampling.BILINEAR)
@@ -49,7 +55,7 @@ def resize(image: Image.Image, height: int, width: int) -> Image.Image:
 
 
 def with_channels(image: Image.Image, channels: int) -> Image.Image:
-    return image.convert("L" if channels == 1 else "RGB")
+    return _in_mode(image, "L" if channels == 1 else "RGB")
 
 
 def as_array(image: Image.Image) -> Pixels:
@@ -66,8 +72,9 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
     try:
         if isinstance(picture, File):
             check_bytes("it", picture.size(), MAX_FILE_BYTES)
-            with picture.open() as stream:
-                yield _within_limit(Image.open(stream, formats=FORMATS))
+            with picture.open() as stream:  # Pillow's many small reads are slow in a zip.
+                content = io.BytesIO(stream.read())
+            yield _within_limit(Image.open(content, formats=FORMATS))
         else:
             yield _within_limit(picture if isinstance(picture, Image.Image) else as_image(picture))
     except UnidentifiedImageError as error:
@@ -85,6 +92,10 @@ def _within_limit(image: Image.Image) -> Image.Image:
     return image
 
 
+def _in_mode(image: Image.Image, mode: str) -> Image.Image:
+    return image if image.mode == mode else image.convert(mode)
+
+
 def _eight_bit(image: Image.Image) -> Image.Image:
     # Pillow's own conversion of these modes clips at 255 instead of scaling.
     if not image.mode.startswith(("I", "F")):
@@ -97,8 +108,10 @@ def _eight_bit(image: Image.Image) -> Image.Image:
 def _opaque(image: Image.Image) -> Image.Image:
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     if not image.has_transparency_data:
+        return _in_mode(image, mode)
+    image = _in_mode(image, "RGBA")
+    if image.getchannel("A").getextrema() == (255, 255):
         return image.convert(mode)
-    image = image.convert("RGBA")
     on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert(mode)
     if np.asarray(on_white).min() < 192:
         return on_white

@@ -26,7 +26,7 @@ _UTF8_NAME = 0x800  # A zip entry's flag.
 
 
 class Archive:
-    """A zip that is opened once per process, since opening reads its whole index."""
+    """A zip that stays open, since opening reads its whole index."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

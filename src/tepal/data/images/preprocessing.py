@@ -11,7 +11,7 @@ from tepal.data.images.examples import Images
 from tepal.data.images.limits import MAX_SIDE
 from tepal.data.images.marks import Marks
 from tepal.data.images.pixels import Pixels, Shape, blocks
-from tepal.data.images.stacking import on_all_cores
+from tepal.data.images.stacking import in_threads
 from tepal.data.images.traits import measure
 from tepal.errors import TepalError
 
@@ -123,7 +123,7 @@ def _redraw_unfamiliar(images: Images, marks: Marks) -> tuple[Pixels, Flags]:
 
     pixels = images.take(np.arange(len(images))).pixels
     flags: Flags = {}
-    drawings = on_all_cores(lambda row: redraw(images.original(row), marks, images.layout), rows)
+    drawings = in_threads(lambda row: redraw(images.original(row), marks, images.layout), rows)
     for row, drawing in zip(rows, drawings, strict=True):
         if drawing is None:
             flags[row] = [BLANK]

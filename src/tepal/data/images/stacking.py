@@ -1,8 +1,11 @@
 """Decode many pictures, on all cores, into one array."""
 
+import math
+import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -16,8 +19,11 @@ from tepal.errors import TepalError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Run = tuple[Pixels, dict[int, str]]  # Pixels, and the message for each row that failed.
 
-_SIZE_SAMPLE = 100  # Pictures whose sizes choose the working size.
+_WORTH_PROCESSES = 8000  # Files, for the time that processes take to start.
+_SMALL_BYTES = 8192
+_SIZE_SAMPLE = 50  # Pictures whose sizes choose the working size.
 
 
 def stack(
@@ -34,21 +40,14 @@ def stack_readable(
     pictures: Sequence[Picture], options: ReadOptions, shape: Shape | None, like: object = None
 ) -> tuple[Images, dict[int, str]]:
     """The pictures that can be read, and what is wrong with each of the others, by position."""
-    from tepal.data.images.decoding import as_array, decode, resize, with_channels
-
-    height, width, channels = shape or (*working_size(_usual_size(pictures), options), 3)
-    pixels = allocate(len(pictures), (height, width, channels), like)
-
-    def read(row: int) -> str | None:
-        try:
-            image = with_channels(decode(pictures[row]), channels)
-        except TepalError as error:
-            return str(error)
-        pixels[row] = as_array(resize(image, height, width))
-        return None
-
-    outcomes = on_all_cores(read, range(len(pictures)))
-    failures = {row: failure for row, failure in enumerate(outcomes) if failure}
+    held = shape or (*working_size(_usual_size(pictures), options), 3)
+    pixels = allocate(len(pictures), held, like)
+    failures: dict[int, str] = {}
+    start = 0
+    for run, failed in _decoded_runs(pictures, held):
+        pixels[start : start + len(run)] = run
+        failures |= {start + row: failure for row, failure in failed.items()}
+        start += len(run)
     originals = np.fromiter(pictures, object, len(pictures))
     names = [p.name if isinstance(p, File) else "" for p in pictures]
     images = Images(pixels, np.array(names, object) if any(names) else None, originals)
@@ -59,17 +58,58 @@ def stack_readable(
     return images, failures
 
 
-def on_all_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """`map` in threads; Pillow and SciPy release the GIL."""
-    if len(items) < 16:
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """`map` on all cores, for work that releases the GIL, as Pillow and SciPy do."""
+    if len(items) <= 2:
         yield from map(work, items)
         return
     from joblib import cpu_count
 
     with ThreadPoolExecutor(cpu_count()) as pool:
-        runs = (items[start : start + 8] for start in range(0, len(items), 8))
-        for results in pool.map(lambda run: [work(item) for item in run], runs):
-            yield from results
+        yield from pool.map(work, items)
+
+
+def _decoded_runs(pictures: Sequence[Picture], shape: Shape) -> Iterator[Run]:
+    def runs(length: int) -> list[Sequence[Picture]]:
+        return [pictures[start : start + length] for start in range(0, len(pictures), length)]
+
+    work = partial(_decode_run, shape=shape)
+    if not all(map(_is_small, pictures[:: len(pictures) // 8 + 1])):
+        yield from in_threads(work, runs(4))
+    # Small pictures cost mostly Python's own time, so threads only get in each other's way.
+    # A daemon, such as a Dask worker, may start no processes.
+    elif len(pictures) < _WORTH_PROCESSES or multiprocessing.current_process().daemon:
+        yield from map(work, runs(64))
+    else:
+        from joblib.externals.loky import ProcessPoolExecutor, cpu_count
+
+        share = min(-(-len(pictures) // cpu_count()), 2**26 // math.prod(shape))
+        with ProcessPoolExecutor(cpu_count()) as pool:
+            yield from pool.map(work, runs(share))
+
+
+def _is_small(picture: Picture) -> bool:
+    try:
+        return isinstance(picture, File) and picture.size() < _SMALL_BYTES
+    except OSError:  # It is reported when it is read.
+        return False
+
+
+def _decode_run(pictures: Sequence[Picture], shape: Shape) -> Run:
+    from tepal.data.images.decoding import as_array, decode, resize, with_channels
+
+    height, width, channels = shape
+    pixels = np.zeros((len(pictures), *shape), np.uint8)
+    failures = {}
+    for row, picture in enumerate(pictures):
+        try:
+            image = decode(picture)
+        except TepalError as error:
+            failures[row] = str(error)
+        else:  # A grey image fills all three channels as it is.
+            image = with_channels(image, 1) if channels == 1 else image
+            pixels[row] = as_array(resize(image, height, width))
+    return pixels, failures
 
 
 def _usual_size(pictures: Sequence[Picture]) -> tuple[int, int]:

@@ -27,7 +27,7 @@ def measure(pixels: Pixels, background: tuple[int, ...], dark: bool) -> Traits:
         plain = (np.maximum(edge, level) - np.minimum(edge, level)).max(axis=1) <= FAINT
         ink = level - np.minimum(tile, level) if dark else np.maximum(tile, level) - level
         traits = ink_traits(ink[:, :, 0] if len(background) == 1 else ink.max(axis=2))
-        traits["plain"] = _count(plain, axis=0) / len(plain)
+        traits["plain"] = np.divide(_count(plain, axis=0), len(plain))
         measured.append(traits)
     return {trait: np.concatenate([part[trait] for part in measured]) for trait in measured[0]}
 
