@@ -119,10 +119,10 @@ def downloaded(name: str) -> ArrayParts:
 
 
 def _read_copy(place: Path, name: str, stem: str, kind: str, checksum: str) -> NDArray[Any]:
-    folder = place / name if (place / name).is_dir() else place
+    folder = place if place.name == name else place / name
     file = idx_pairs(list_files(folder)).get(stem, {}).get(kind) if folder.is_dir() else None
     if file is None:
-        raise TepalError(f"TEPAL_DATA is set, but {place / name} has no {_FILES[stem, kind]}.gz.")
+        raise TepalError(f"TEPAL_DATA is set, but {folder} has no {_FILES[stem, kind]}.gz.")
     array = read_idx(file)
     # The file's header, for unsigned bytes, rebuilt so as not to unpack the file twice.
     digest = hashlib.sha256(np.array([0x800 + array.ndim, *array.shape], ">u4").tobytes())

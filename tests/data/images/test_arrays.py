@@ -112,6 +112,11 @@ def test_numpy_files_with_a_test_part(noise, tmp_path, names, packed):
     assert dataset.test.labels.tolist() == LABELS[8:].tolist()
 
 
+def test_a_train_and_a_test_pair_as_keras_gives_them(noise):
+    dataset = load(((noise[:8], LABELS[:8]), (noise[8:], LABELS[8:])))
+    assert (len(dataset), dataset.test.labels.tolist()) == (8, LABELS[8:].tolist())
+
+
 def test_an_unnamed_pair_in_an_npz(noise, tmp_path):
     np.savez(tmp_path / "set.npz", LABELS, noise)
     assert load(tmp_path / "set.npz").labels.tolist() == LABELS.tolist()

@@ -45,6 +45,11 @@ def test_sixteen_bits_are_scaled_not_clipped(kind):
     np.testing.assert_array_equal(read(content), LEVELS)
 
 
+@pytest.mark.parametrize("wrap", [bytes, bytearray, io.BytesIO])
+def test_a_file_in_memory(wrap):
+    np.testing.assert_array_equal(read(wrap(saved(Image.fromarray(LEVELS)))), LEVELS)
+
+
 def test_colour_keeps_its_channel_order_and_greys_by_luma():
     red = Image.new("RGB", (12, 10), (200, 0, 0))
     assert read(red, (10, 12, 3))[0, 0].tolist() == [200, 0, 0]

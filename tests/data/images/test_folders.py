@@ -3,6 +3,7 @@ import shutil
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -190,6 +191,20 @@ def test_a_table_of_paths_is_read_beside_the_table(write_images):
     root = write_images("img/1.png", "img/2.png")
     (root / "labels.csv").write_text("file,label\nimg/2.png,b\nimg\\1.png,a\n")
     assert contents(load(root / "labels.csv")) == {1: "b", 0: "a"}
+
+
+def test_a_frame_s_columns_of_paths_and_labels(write_images):
+    root = write_images("1.png", "2.png")
+    frame = pd.DataFrame({"path": [str(root / "2.png"), str(root / "1.png")], "pet": ["b", "a"]})
+    assert contents(load((frame["path"], frame["pet"]))) == {1: "b", 0: "a"}
+
+
+def test_names_are_composed_and_can_be_written_as_utf8(write_images):
+    try:
+        root = write_images("cafe\u0301/x.png", "th\udce9/x.png")
+    except OSError:
+        pytest.skip("needs a file system that takes any bytes in a name")
+    assert load(root).classes == ("caf\u00e9", "th\\xe9")
 
 
 def test_prediction_takes_any_mix_of_sources_in_order(write_images):

@@ -33,7 +33,9 @@ def as_batch(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
             like_a_picture = max(height, width) <= 4 * min(height, width) and min(values.shape) >= 8
             single = values.shape == shape[:2] or (like_a_picture and width != math.prod(shape))
         case (_, height, width):
-            single = values.shape == shape or (width <= 4 and (height, width) != shape[:2])
+            channels_first = values.shape == (shape[2], *shape[:2])
+            channels_last = width <= 4 and (height, width) != shape[:2]
+            single = values.shape == shape or channels_first or channels_last
         case _:
             single = False
     return values[None] if single else values

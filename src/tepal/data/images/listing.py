@@ -46,6 +46,12 @@ class File:
     name: str
     content: Path | bytes | tuple[Archive, zipfile.ZipInfo]
 
+    def __post_init__(self) -> None:
+        # A name becomes a class and is written out as UTF-8, but Linux allows any bytes in one,
+        # and macOS stores "é" as two characters.
+        name = self.name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+        object.__setattr__(self, "name", unicodedata.normalize("NFC", name))
+
     def open(self) -> IO[bytes]:
         match self.content:
             case bytes(content):
@@ -98,7 +104,7 @@ def _in_folder(root: Path) -> list[File]:
         above = {parent.resolve() for parent in (here, *here.parents)}
         children[:] = [c for c in children if _visible(c) and (here / c).resolve() not in above]
         prefix = "".join(f"{part}/" for part in here.relative_to(root).parts)
-        files += [File(_composed(prefix + name), here / name) for name in names if _visible(name)]
+        files += [File(prefix + name, here / name) for name in names if _visible(name)]
     return files
 
 
@@ -126,13 +132,8 @@ def _member_names(members: list[zipfile.ZipInfo]) -> list[str]:
 
         encoding = chardet.detect(b"\n".join(unflagged.values()))["encoding"] or "cp437"
         names = [unflagged[n].decode(encoding, "replace") if n in unflagged else n for n in names]
-    return [_composed(name.replace("\\", "/").removeprefix("./")) for name in names]
+    return [name.replace("\\", "/").removeprefix("./") for name in names]
 
 
 def _visible(name: str) -> bool:
     return not name.startswith(".") and name not in ("__MACOSX", "__pycache__", "@eaDir")
-
-
-def _composed(name: str) -> str:
-    # macOS stores "é" as two characters; the class must be the same on every system.
-    return unicodedata.normalize("NFC", name)

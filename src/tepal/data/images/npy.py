@@ -32,8 +32,8 @@ def npz_parts(path: Path) -> ArrayParts:
     for name, rank in ranks.items():
         stem, kind = _stem_and_kind(name)
         if len(ranks) <= 2:  # Whatever a pair is called, their ranks tell them apart.
-            stem, kind = "", "images" if rank >= 3 else "labels"
-        if kind == "labels" or (kind and rank >= 3):
+            stem, kind = "", "images" if rank >= 3 else kind or "labels"
+        if kind:
             parts.setdefault(stem, {})[kind] = partial(_read_member, path, name)
     return parts
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -14,7 +15,8 @@ from numpy.typing import NDArray
 from tepal.data.dataset import Dataset
 from tepal.data.images.arrays import from_pixels
 from tepal.data.images.examples import Images
-from tepal.data.images.listing import File
+from tepal.data.images.listing import File, is_image_name
+from tepal.data.images.parts import ArrayParts
 from tepal.data.images.pixels import Shape, blocks
 from tepal.data.images.sets import from_arrays, from_class_folders, from_pair
 from tepal.data.images.sources import Upload, contents, holds_images, is_pair, pictures_or_array
@@ -38,17 +40,22 @@ _CHUNK_VALUES = 2**24  # Pixel values in one chunk for prediction.
 
 def labelled(source: Any, options: ReadOptions, shape: Shape | None = None) -> Dataset:
     """Images with their classes. Given a model's `shape`, a set's test part stands for it."""
-    if is_pair(source):
+    if is_pair(source) and all(map(is_pair, source)):  # As `tepal.datasets.load` gives them.
+        dataset = from_arrays(_train_and_test(source), options, shape)
+    elif is_pair(source):
         examples, labels = source
         dataset = from_pair(_gathered(examples, options, shape), labels, shape)
-    elif isinstance(source, str | os.PathLike):
+    elif isinstance(source, str | os.PathLike) and not is_image_name(os.fspath(source)):
         parts, files = contents(Path(source))
         if parts:
             dataset = from_arrays(parts, options, shape)
         else:
             dataset = from_class_folders(files, str(source), options, shape)
     else:
-        raise TepalError("These images have no labels: pass a pair, (images, labels).")
+        raise TepalError(
+            "These images have no labels: pass a folder with a folder per class, or in Python a "
+            "pair, (images, labels)."
+        )
     return dataset if shape else grouped(dataset, options)
 
 
@@ -95,6 +102,14 @@ def groups(images: Images, pattern: str) -> NDArray[np.intp]:
             raise TepalError(f"--group '{pattern}' finds nothing in {name}. Use one {example}.")
         members.append(numbers.setdefault(found.groups() or found[0], len(numbers)))
     return np.array(members, np.intp)
+
+
+def _train_and_test(pairs: Any) -> ArrayParts:
+    return {
+        stem: {"images": partial(np.asanyarray, images), "labels": partial(np.asarray, labels)}
+        for stem, (images, labels) in zip(("train", "test"), pairs, strict=True)
+        if len(labels)
+    }
 
 
 def _gathered(examples: Any, options: ReadOptions, shape: Shape | None) -> Images:

@@ -1,5 +1,6 @@
 """Find the pictures or arrays in whatever a user passes."""
 
+import io
 import os
 import sys
 from dataclasses import replace
@@ -34,15 +35,15 @@ def holds_images(source: Any) -> bool:
         return _is_collection(path) or is_image_name(path.name) or idx.is_idx_name(path.name)
     if _is_picture(source):
         return True
-    if isinstance(source, np.ndarray) and source.dtype.kind not in "OU":
-        return source.ndim >= 3
-    if isinstance(source, list | tuple | np.ndarray) and np.iterable(source) and len(source):
-        first = source[0]
-        if isinstance(first, str):  # It may be a table's cell.
-            return is_image_name(first)
-        matrices = isinstance(first, np.ndarray) and first.ndim == 2 and not is_pair(source)
-        return matrices or holds_images(first)
-    return False
+    if getattr(source, "ndim", None) == 1:  # Perhaps a column of paths.
+        source = np.asarray(source)[:1].tolist()
+    if not isinstance(source, list | tuple) or not source:
+        return getattr(source, "ndim", 0) >= 3
+    first = source[0]
+    if isinstance(first, str):  # It may be a table's cell.
+        return is_image_name(first)
+    matrices = getattr(first, "ndim", 0) == 2 and not is_pair(source)
+    return matrices or holds_images(first)
 
 
 def _is_collection(path: Path) -> bool:
@@ -52,7 +53,9 @@ def _is_collection(path: Path) -> bool:
 def _is_picture(source: Any) -> bool:
     # Whoever holds a Pillow image has imported Pillow; nobody else should pay for it.
     pillow = sys.modules.get("PIL.Image")
-    return isinstance(source, Upload | bytes) or bool(pillow and isinstance(source, pillow.Image))
+    return isinstance(
+        source, (Upload, bytes, bytearray, io.BytesIO, *([pillow.Image] if pillow else []))
+    )
 
 
 def is_pair(source: Any) -> bool:
@@ -61,7 +64,9 @@ def is_pair(source: Any) -> bool:
     examples, labels = source
     if any(isinstance(item, str | os.PathLike) or _is_picture(item) for item in source):
         return False
-    return np.ndim(labels) == 1 or getattr(examples, "shape", None) != np.shape(labels)
+    # Two arrays of one shape are two images.
+    shape = getattr(labels, "shape", ())
+    return len(shape) < 2 or getattr(examples, "shape", None) != shape
 
 
 def contents(path: Path) -> tuple[ArrayParts, list[File]]:
@@ -87,8 +92,8 @@ def pictures_or_array(source: Any, shape: Shape | None) -> list[Picture] | NDArr
         return _at_path(Path(source), shape)
     if isinstance(source, Upload):
         return [File(*source)]
-    if isinstance(source, bytes):
-        return [File("", source)]
+    if isinstance(source, bytes | bytearray | io.BytesIO):
+        return [File("", source.getvalue() if isinstance(source, io.BytesIO) else bytes(source))]
     if _is_picture(source):
         return [source]
     if isinstance(source, list | tuple) or np.asanyarray(source).dtype.kind in "OU":
