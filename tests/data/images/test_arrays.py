@@ -43,6 +43,7 @@ def test_ones_and_zeros_are_white_and_black(noise, dtype):
 def test_labels_in_a_list_a_column_or_one_hot(noise, labels):
     dataset = load((noise, labels))
     assert dataset.classes == ("0", "1", "2")
+    assert not dataset.text_labels
     assert dataset.labels.tolist() == LABELS.tolist()
 
 
@@ -84,6 +85,10 @@ def test_prediction_tells_one_image_from_a_batch(noise, form, count):
 def test_prediction_refuses_what_is_no_image(source):
     with pytest.raises(TepalError):
         list(read_unlabelled(source, (28, 28, 1)))
+
+
+def test_labels_given_as_text_stay_text(noise):
+    assert load((noise, LABELS.astype(str))).text_labels
 
 
 def test_arrays_are_resized_on_request(noise):

@@ -25,7 +25,8 @@ _NAMED = 10  # Files that one message lists.
 
 
 def from_pair(images: Images, labels: ArrayLike, shape: Shape | None) -> Dataset:
-    return _assemble([""], lambda *_: (images, labels, []), shape)
+    dataset = _assemble([""], lambda *_: (images, labels, []), shape)
+    return replace(dataset, text_labels=isinstance(np.asarray(labels).flat[0], str))
 
 
 def from_arrays(parts: ArrayParts, options: ReadOptions, shape: Shape | None) -> Dataset:
