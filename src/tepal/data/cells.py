@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import count
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -35,9 +36,9 @@ class Cells:
 
     @classmethod
     def of_text(cls, texts: Sequence[str]) -> Cells:
-        code_of = {word: code for code, word in enumerate(dict.fromkeys(["", *texts]))}
+        code_of = dict(zip(dict.fromkeys(["", *texts]), count()))
         codes = np.fromiter(map(code_of.__getitem__, texts), np.int32, len(texts))
-        return cls(codes, [word.strip() for word in code_of])
+        return cls(codes, list(map(str.strip, code_of)))
 
     @classmethod
     def of_values(cls, values: Sequence[Any]) -> Cells:
@@ -45,8 +46,8 @@ class Cells:
         types = set(map(type, values))
         if types <= {str}:
             return cls.of_text(values)
-        if types == {float}:
-            return cls.of_array(np.array(values))
+        if types <= {float, int} and all(abs(value) < _EXACT_INTEGERS for value in values):
+            return cls.of_array(np.array(values, np.float64))
         cells = [_number_or_text(value) for value in values]
         numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells])
         text = cls.of_text([cell if isinstance(cell, str) else "" for cell in cells])
@@ -57,7 +58,15 @@ class Cells:
         kind = array.dtype.kind
         if kind == "f" or (kind in "iu" and np.abs(array).max(initial=0) < _EXACT_INTEGERS):
             return cls(np.zeros(len(array), np.int32), [""], array.astype(np.float64, copy=False))
-        return cls.of_values((array.astype("datetime64[us]") if kind == "M" else array).tolist())
+        if kind == "M":
+            return cls.of_text(
+                np.datetime_as_string(array.astype("datetime64[us]"), "auto").tolist()
+            )
+        return (
+            cls.of_array(array / np.timedelta64(1, "h"))
+            if kind == "m"
+            else cls.of_values(array.tolist())
+        )
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -99,6 +108,8 @@ def _number_or_text(value: Any) -> float | str:
     if isinstance(value, Real) and not isinstance(value, bool):
         exact = not isinstance(value, int | np.integer) or abs(value) < _EXACT_INTEGERS
         return float(value) if exact else str(value)
+    if isinstance(value, timedelta):
+        return value / timedelta(hours=1)
     if isinstance(value, datetime):
         return str(value).removesuffix(" 00:00:00")
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from math import nan
@@ -11,6 +12,9 @@ from numpy.typing import NDArray
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SERIAL_EPOCH = 25_569
+_BARE = re.compile(r"[2-6]\d{4}(\.\d*)?|(19|20)\d\d[01]\d[0-3]\d")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?|NaT")
+_YEAR_LAST = re.compile(r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)\d\d")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _YEAR = r"(?:\d{4}|\d\d)"
@@ -31,23 +35,26 @@ def is_date(word: str) -> bool:
     return _DATE.fullmatch(word) is not None
 
 
-def is_serial(word: str) -> bool:
-    """Whether the word could be a date that lost its format in Excel, from 1970 to 2099."""
-    return (
-        re.fullmatch(r"\d{5}(\.\d*)?", word) is not None and _SERIAL_EPOCH <= float(word) < 73_051
-    )
+def is_bare(word: str) -> bool:
+    """Whether the number could be a date: 20240105, or Excel's count of days, from 1970 on."""
+    return _BARE.fullmatch(word) is not None and float(word) >= _SERIAL_EPOCH
 
 
 def parse_dates(words: Sequence[str], order: str) -> NDArray[np.float64]:
     """Each word's day, or NaN. `order` settles words that start with two small numbers."""
+    if all(map(_ISO.fullmatch, filter(None, words))):
+        with suppress(ValueError):
+            return (np.array(words, "datetime64[us]") - np.datetime64(0, "D")) / np.timedelta64(
+                1, "D"
+            )
     return np.array([_days(word, order) for word in words])
 
 
 def order_shown_by(words: Iterable[str]) -> str | None:
     """The order that a day past the 12th, or else the European dots, give away."""
     dotted = False
-    for parts in map(_DATE.fullmatch, words):
-        if parts and parts["first"]:
+    for parts in map(_YEAR_LAST.match, words):
+        if parts:
             if max(int(parts["first"]), int(parts["second"])) > 12:
                 return "dmy" if int(parts["first"]) > 12 else "mdy"
             dotted |= parts["mark"] == "."
@@ -56,8 +63,8 @@ def order_shown_by(words: Iterable[str]) -> str | None:
 
 def first_ambiguous(words: Iterable[str]) -> str | None:
     """A word such as `01/02/2024`, whose day depends on the order."""
-    for parts in map(_DATE.fullmatch, words):
-        if parts and parts["first"] and int(parts["first"]) != int(parts["second"]):
+    for parts in map(_YEAR_LAST.match, words):
+        if parts and int(parts["first"]) != int(parts["second"]):
             return parts.string
     return None
 
@@ -69,7 +76,9 @@ def spell_date(days: float) -> str:
 def _days(word: str, order: str) -> float:
     parts = _DATE.fullmatch(word)
     if parts is None:
-        return float(word) - _SERIAL_EPOCH if is_serial(word) else nan
+        if not is_bare(word):
+            return nan
+        return _parse(word, False) if float(word) > 1e7 else float(word) - _SERIAL_EPOCH
     if parts["first"] and int(parts["second" if order == "dmy" else "first"]) > 12:
         return nan
     try:

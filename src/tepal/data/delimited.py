@@ -24,25 +24,26 @@ from tepal.errors import TepalError
 _HEAD = 2**16
 _BLOCK = 2**23
 _TAIL = 2**13
-_WORTH_IMPORTING_PANDAS = 2**21
-"""Characters that `csv` reads in about the time that importing pandas takes."""
+_IMPORTING_PANDAS, _EACH_COLUMN = 2**21, 2**10
+"""What pandas costs before it reads anything, in characters that `csv` reads meanwhile."""
 _LONGEST_LINE = 2**24
 _SEPARATORS = "\t;|, "
 """On a tie the earlier wins, since it is the less likely to be part of a value."""
-_BADLY_SPLIT = re.compile(r"[\t;|,]|\d +[-.]?\d")
+_BADLY_SPLIT = re.compile(r"[\t;|]|,(?! [^\W\d])|\d +[-.]?\d")
 
 
 def read_delimited(
     head: str, stream: TextIO, options: ReadOptions, known: Collection[str]
 ) -> Iterator[Grid]:
     """The table in `head` and the rest of `stream`, in chunks."""
-    while head.count("\n") < 50 and len(head) < _BLOCK and (more := read_lines(stream)):
+    while head.count("\n") < 50 and len(head) < 16 * _HEAD and (more := read_lines(stream)):
         head += more
     separator = _given_separator(options) or _sniff_separator(head)
     records, line = _tokenise(head, stream, separator, 1)
     outline = Outline.find(records, options, known, separator)
     block = read_lines(stream, _BLOCK)
-    if len(block) < (_HEAD if "pandas" in sys.modules else _WORTH_IMPORTING_PANDAS):
+    start_up = 0 if "pandas" in sys.modules else _IMPORTING_PANDAS
+    if len(block) < min(_BLOCK, start_up + _HEAD + _EACH_COLUMN * outline.width):
         yield outline.grid(records + _tokenise(block, stream, separator, line)[0], last=True)
         return
 

@@ -25,6 +25,9 @@ def grid_of(source: Any) -> Grid:
         return _of_columns(source.columns, source.get_columns())
     if _is_a(source, "pandas", "Series") and source.index.inferred_type == "string":
         return grid_of(source.to_dict())
+    if hasattr(source, "toarray"):  # A sparse matrix.
+        check_size(source.shape[0], source.shape[-1])
+        return _of_array(source.toarray())
     if hasattr(source, "__array__"):
         return _of_array(np.asarray(source))
     if not _is_sequence(source):
@@ -63,7 +66,7 @@ def grid_of_records(records: Sequence[Mapping[Any, Any]], names: Iterable[str] =
 
 
 def _of_pandas(series: Any) -> Cells:
-    if series.dtype.kind in "iuf" and isinstance(series.dtype, np.dtype):
+    if series.dtype.kind in "iufMm" and isinstance(series.dtype, np.dtype):
         return Cells.of_array(series.to_numpy())
     if series.dtype.kind == "f":
         return Cells.of_array(series.to_numpy(np.float64, na_value=np.nan))
@@ -82,7 +85,8 @@ def cells_of(column: Any) -> Cells:
     if _is_a(column, "pandas", "Series"):
         return _of_pandas(column)
     if _is_a(column, "polars", "Series"):
-        if column.dtype.is_float() or (column.dtype.is_integer() and not column.has_nulls()):
+        whole = column.dtype.is_integer() and not column.has_nulls()
+        if whole or column.dtype.is_float() or column.dtype.is_temporal():
             return Cells.of_array(column.to_numpy())
         return Cells.of_values(column.to_list())
     if hasattr(column, "__array__"):

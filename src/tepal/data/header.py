@@ -57,8 +57,8 @@ class _Data:
         self.width = usual_length(later)
         self._rows = rows
         self._blanks = NO_NUMBER.union(map(value_key, options.missing))
-        later = [row for row in later if len(row) == self.width][:20]
-        self._most_filled = max(map(_filled, later))
+        later = [row for row in later if len(row) == self.width][: 20 if self.width < 500 else 5]
+        self.most_filled = max(map(_filled, later))
         columns = [self._present(set(cells)) for cells in zip(*later, strict=True)]
         self._numeric = [
             place
@@ -72,7 +72,7 @@ class _Data:
         for number, row in enumerate(self._rows):
             if row[0].startswith(COMMENT_MARKS) and len(row) != self.width:
                 continue
-            if 2 * _filled(row) > self._most_filled or self._values(row):
+            if 2 * _filled(row) > self.most_filled or self._values(row):
                 return number
         return 0
 
@@ -126,10 +126,11 @@ def _row_of_words(rows: Sequence[Words], full: int, data: _Data) -> int | None:
     """Among the headings above the data, the most varied: units and groups repeat themselves."""
     headings: list[int] = []
     for number, row in enumerate(rows[full : full + 30], full):
-        if data.is_heading(row, first=not headings):
+        first = all(_filled(rows[above]) < data.most_filled for above in headings)
+        if data.is_heading(row, first):
             headings.append(number)
-        elif 2 * _filled(row) > data.width or not row[0] or is_value(row[0]):
-            break
+        elif _filled(row) >= data.most_filled or not row[0] or is_value(row[0]):
+            break  # Otherwise it may be a note, such as: Rows, 150
     order = headings if data.width > 2 else headings[::-1]
     return max(order, key=lambda number: len(set(rows[number]) - {""}), default=None)
 

@@ -1,7 +1,7 @@
 """Telling the kind of a column, and reading its cells as that kind."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -20,6 +20,7 @@ _TRUTH = dict.fromkeys(["true", "yes", "t", "y", "1"], 1.0) | dict.fromkeys(
     ["false", "no", "f", "n", "0"], 0.0
 )
 _BOOLEANS = ({"true", "false", "yes", "no"}, {"yes", "no", "y", "n"}, {"true", "false", "t", "f"})
+_NAMED_DATE = re.compile(r"(?i:(^|[\W_])date($|[\W_]))|[a-z]Date$")
 _SAMPLE = 500
 _FEW = 12
 """So few distinct numbers beside a word, as in `1, 2, 3+`, are categories."""
@@ -29,14 +30,16 @@ _EXPECTED = {"number": "a number", "date": "a date", "boolean": "yes or no"}
 
 
 def categories_of(
-    cells: Cells, missing: Collection[str] = NO_VALUE, key_of: Callable[[str], str] = value_key
+    cells: Cells, missing: Collection[str] = NO_VALUE, verbatim: bool = False
 ) -> Categories:
-    """The cells with spellings of one key merged under the commonest one."""
+    """The cells, with alike spellings merged under the commonest one unless `verbatim`."""
     text = cells.as_text()
-    keys = ["" if value_key(word) in missing else key_of(word) for word in text.words]
-    counts = np.bincount(text.codes, minlength=len(keys))
-    counts[len(cells.words) :] = 0  # A number that was stored as one has no spelling to prefer.
-    spelling = {keys[code]: text.words[code] for code in np.argsort(counts, stable=True).tolist()}
+    keys = ["" if (key := value_key(w)) in missing else w if verbatim else key for w in text.words]
+    spelling = dict(zip(keys, text.words, strict=True))
+    if len(spelling) < len(keys):
+        counts = np.bincount(text.codes, minlength=len(keys))
+        counts[len(cells.words) :] = 0  # A number that was stored as one has no spelling to prefer.
+        spelling = {keys[code]: text.words[code] for code in counts.argsort(stable=True).tolist()}
     spelling[""] = ""
     code_of = {key: code for code, key in enumerate(sorted(spelling))}
     codes = np.array([code_of[key] for key in keys], np.int32)[text.codes]
@@ -53,7 +56,10 @@ class ColumnReader:
     def recognise(self, name: str) -> Column:
         """The column's kind. A few words among many numbers are faults, which `read` names."""
         cells = self.grid.columns[name]
-        keys = {word: value_key(word) for word in cells.words[:: len(cells.words) // _SAMPLE + 1]}
+        sample = cells.words[:: len(cells.words) // _SAMPLE + 1]
+        if numerals.are_plain(sample):
+            return self._number(name, sample)
+        keys = {word: value_key(word) for word in sample}
         words = [word for word, key in keys.items() if key not in self._no_number]
         if cells.numbers is None and (present := set(keys.values()) - self._no_value):
             if any(present <= spellings for spellings in _BOOLEANS):
@@ -67,10 +73,7 @@ class ColumnReader:
         strays = list(compress(words, np.isnan(numerals.parse_numbers(words, unit=unit))))
         if strays and not _are_faults(strays, len(words), cells):
             return Column(name, "category")
-        if "date" in re.split(r"[\W_]", name.lower()) and _are_serial_dates(cells):
-            return Column(name, "date")
-        decimal = self.options.decimal or numerals.decimal_shown_by(words[:30])
-        return Column(name, "number", unit=unit, notation=decimal or "")
+        return self._number(name, words, unit)
 
     def read(self, column: Column, name: str) -> Values:
         """The cells of the grid's column `name`, as `column` describes them."""
@@ -85,10 +88,16 @@ class ColumnReader:
         elif len(cells.words) > 1:
             values, written = values.copy(), np.flatnonzero(cells.codes > 0)
             values[written] = self._parse(column, name, cells.words)[cells.codes[written]]
-        absent = (values >= _LARGEST) | (values <= -_LARGEST)
+        absent = np.abs(values) >= _LARGEST
         if self.options.missing:
             absent |= np.isin(values, numerals.parse_numbers(self.options.missing))
         return np.where(absent, np.nan, values) if absent.any() else values
+
+    def _number(self, name: str, words: list[str], unit: str = "") -> Column:
+        if _NAMED_DATE.search(name) and _are_bare_dates(self.grid.columns[name]):
+            return Column(name, "date")
+        decimal = self.options.decimal or numerals.decimal_shown_by(words[:30])
+        return Column(name, "number", unit=unit, notation=decimal or "")
 
     def _parse(self, column: Column, name: str, words: list[str]) -> NDArray[np.float64]:
         if column.kind == "boolean":
@@ -110,8 +119,8 @@ class ColumnReader:
     def _decimal(self, column: Column, name: str) -> str:
         words = self.grid.columns[name].words
         if self.options.decimal or not (doubtful := numerals.first_ambiguous(words)):
-            return self.options.decimal or "."
-        if shown := numerals.decimal_shown_by(words[:_SAMPLE]) or self._decimal_of_others:
+            return self.options.decimal or column.notation or "."
+        if shown := numerals.decimal_shown_by(words[:100]) or self._decimal_of_others:
             return shown
         # Commas between fields rule out decimal commas, and only semicolons suggest them.
         if self.grid.separator == "," or (self.grid.separator != ";" and "," not in doubtful):
@@ -138,7 +147,7 @@ class ColumnReader:
     @cached_property
     def _decimal_of_others(self) -> str | None:
         columns = self.grid.columns.values()
-        return numerals.decimal_shown_by(word for cells in columns for word in cells.words[:30])
+        return numerals.decimal_shown_by((w for cells in columns for w in cells.words[:10]), 100)
 
     @cached_property
     def _date_order_of_others(self) -> str | None:
@@ -169,6 +178,6 @@ def _are_faults(strays: list[str], words: int, cells: Cells) -> bool:
     return bool(len(strays) == 1 and once and numbers > 1)
 
 
-def _are_serial_dates(cells: Cells) -> bool:
+def _are_bare_dates(cells: Cells) -> bool:
     words = [word for word in cells.take(slice(_SAMPLE)).as_text().words if word]
-    return bool(words) and all(map(dates.is_serial, words))
+    return bool(words) and all(map(dates.is_bare, words))

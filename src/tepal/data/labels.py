@@ -52,7 +52,7 @@ def match_labels(values: Any, classes: Sequence[str]) -> NDArray[np.int32]:
 def _categories(values: Any) -> Categories:
     if isinstance(values, Categories):
         return values
-    return categories_of(cells_of(values), missing=(), key_of=str)
+    return categories_of(cells_of(values), missing=(), verbatim=True)
 
 
 def _natural(name: str) -> list[str]:

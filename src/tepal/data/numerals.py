@@ -1,9 +1,10 @@
-"""Numbers as people write them: `1.234,5`, `$1,200`, `(30)`, `12 %`, `5.1 cm`."""
+"""Numbers as people write them: `1.234,5`, `$1,200`, `(30)`, `12 %`, `5.1 cm`, `13:45`."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from math import nan
 
 import numpy as np
@@ -22,40 +23,52 @@ _DIGITS = {  # Groups of two are India's: 12,34,567.
     )
     for mark, group in (".,", ",.")
 }
-_AMBIGUOUS = re.compile(r"(?<![\d.,])(?<!\d[ '])[1-9]\d{0,2}[.,]\d{3}(?![\d.,]|[eE][-+]?\d)")
+_AMBIGUOUS = re.compile(r"[^\d.,]*[1-9]\d{0,2}[.,]\d{3}(?![\d.,]|[eE][-+]?\d)")
+_CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?", re.IGNORECASE)
 _TYPOGRAPHY = str.maketrans("−–\u2019", "--'")
 
 
 def parse_numbers(words: Sequence[str], decimal: str = ".", unit: str = "") -> NDArray[np.float64]:
     """Each word's value, or NaN. `decimal` matters only to words that can be read both ways."""
+    if decimal == "." and not unit:
+        is_plain = _PLAIN.fullmatch
+        return np.array([float(w) if is_plain(w) else _value(w, decimal, unit) for w in words])
+    # Most words need only their unit and separators taken off, which is ten times as fast.
+    is_usual = re.compile(rf"-?(?=\d){_DIGITS[decimal].pattern}").fullmatch
+    to_plain = str.maketrans(dict.fromkeys(".,' ") | {decimal: "."})
+    bare = (word.removeprefix(unit).removesuffix(unit).rstrip() for word in words)
     return np.array(
         [
-            float(word)
-            if decimal == "." and _PLAIN.fullmatch(word)
-            else _value(word, decimal, unit)
-            for word in words
+            float(digits.translate(to_plain)) if is_usual(digits) else _value(word, decimal, unit)
+            for word, digits in zip(words, bare, strict=True)
         ]
     )
 
 
+def are_plain(words: Iterable[str]) -> bool:
+    """Whether every word is blank or a number as programs write it."""
+    return all(map(_PLAIN.fullmatch, filter(None, words)))
+
+
 def is_numeral(word: str) -> bool:
     """Whether the word is a number, with any unit."""
+    if _PLAIN.fullmatch(word) or _CLOCK.fullmatch(word):
+        return True
     parts = _parts(word)
     return parts is not None and bool(_marks(parts["digits"]))
 
 
 def first_ambiguous(words: Sequence[str]) -> str | None:
     """A word such as `1,234`, whose value depends on the decimal mark."""
-    if not _AMBIGUOUS.search("\n".join(words)):
-        return None
-    return next((word for word in words if _AMBIGUOUS.search(word) and is_numeral(word)), None)
+    return next(filter(is_numeral, filter(_AMBIGUOUS.match, words)), None)
 
 
-def decimal_shown_by(words: Iterable[str]) -> str | None:
-    """The decimal mark of most of the words that can be read only one way."""
-    readings = (_marks(parts["digits"]) for parts in map(_parts, words) if parts)
-    votes = Counter(marks for marks in readings if len(marks) == 1)
-    return max(".,", key=votes.__getitem__) if votes else None
+def decimal_shown_by(words: Iterable[str], enough: int = 3) -> str | None:
+    """The decimal mark of most of the first few words that can be read only one way."""
+    marked = (word for word in words if "." in word or "," in word)
+    readings = (_marks(parts["digits"]) for parts in map(_parts, marked) if parts)
+    votes = list(islice((marks for marks in readings if len(marks) == 1), enough))
+    return max(".,", key=votes.count) if votes else None
 
 
 def unit_shown_by(words: Sequence[str]) -> str:
@@ -70,6 +83,7 @@ def unit_shown_by(words: Sequence[str]) -> str:
 def _parts(word: str) -> re.Match[str] | None:
     if not word.isascii():
         word = unicodedata.normalize("NFKC", word).translate(_TYPOGRAPHY)
+    word = word.removeprefix('="').strip("'\"")  # How a spreadsheet is told that digits are text.
     if word.startswith("(") and word.endswith(")"):  # An accountant's minus.
         word = "-" + word[1:-1]
     return _DRESSED.fullmatch(word)
@@ -85,6 +99,10 @@ def _unit(parts: re.Match[str]) -> str:
 
 
 def _value(word: str, decimal: str, unit: str) -> float:
+    if clock := _CLOCK.fullmatch(word):
+        hours, minutes, seconds, half = clock.groups("")
+        hour = float(hours) % 12 + 12 * (half.lower() == "pm") if half else float(hours)
+        return hour + int(minutes) / 60 + float(seconds or 0) / 3600
     parts = _parts(word)
     if parts is None or not (marks := _marks(parts["digits"])):
         return nan

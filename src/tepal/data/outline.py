@@ -1,7 +1,7 @@
 """Cutting the table out of rows of cells, without the titles, totals and footnotes around it."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Self
@@ -62,7 +62,10 @@ class Outline:
             width = fields
         names = None
         if header is not None:
-            names = _completed(rows[header], rows[header - 1] if header else [], width, fields)
+            names = _completed(rows[header], rows[header - 1] if header else [], width)
+            distinct = len({row[0] for row in rows[start:]}) == len(rows) - start
+            if distinct and len(rows[header]) == _extent(names) == width - 1 == fields - 1:
+                names = ["", *names]  # R writes no name above its row names.
             width = len(names)
         elif fields <= len(known):
             width = fields  # The last value may be blank in all of a few new rows.
@@ -73,7 +76,7 @@ class Outline:
         """The rows of data among these records. `last` says that the table ends with them."""
         kept = [record for record in records if self._is_data(*record)]
         footer: list[int] = []
-        while last and len(kept) > 1 and self._ends_in_footer(kept[-_ENOUGH_ROWS - 1 :]):
+        while last and len(kept) > 1 and self._ends_in_footer(kept):
             footer.insert(0, kept.pop()[0])
         for line, cells in kept:
             if len(cells) != self.width:
@@ -108,9 +111,24 @@ class Outline:
         return not (self.header and first == self.header[0] and _words(cells) == self.header)
 
     def _ends_in_footer(self, records: Sequence[Record]) -> bool:
-        *others, row = (_words(cells) for _, cells in records)
+        *others, row = (_words(cells) for _, cells in records[-_ENOUGH_ROWS - 1 :])
         above = list(zip(*(other for other in others if len(other) >= self.width), strict=False))
-        return bool(above) and (_is_total(row, above) or _is_footnote(row, above))
+        if above and (_is_total(row, above) or _is_footnote(row, above)):
+            return True
+        # Sums need no word beside them.
+        sums = [(place, cell) for place, cell in enumerate(row) if cell]
+        return (
+            len(sums) > 1
+            and all(is_value(cell) for _, cell in sums)
+            and all(
+                _sums_up(
+                    cell,
+                    _words([cells[place] for _, cells in records[:-1] if place < len(cells)]),
+                    np.nansum,
+                )
+                for place, cell in sums
+            )
+        )
 
     def _check_width(self, line: int, cells: Sequence[Any]) -> None:
         if len(cells) < self.width or _extent(_words(cells)) > self.width:
@@ -128,15 +146,19 @@ def _is_total(row: Words, above: Sequence[Sequence[str]]) -> bool:
             if len(column) >= _ENOUGH_ROWS - 10 or is_value(column[0]):
                 return True
             blank_texts = any(not cell and all(c) and not is_value(c[0]) for cell, c in pairs)
-            return blank_texts or any(_sums_up(cell, cells) for cell, cells in pairs)
+            return blank_texts or any(
+                _sums_up(*pair, how) for pair in pairs for how in (np.nansum, np.mean)
+            )
     return False
 
 
-def _sums_up(cell: str, column: Sequence[str]) -> bool:
-    value, *values = parse_numbers([cell, *filter(None, column)])
-    if len(set(values)) < 3:
-        return False
-    return bool(np.isclose(value, [np.nansum(values), np.mean(values)], rtol=1e-3).any())
+def _sums_up(cell: str, column: Sequence[str], how: Callable[[Any], Any]) -> bool:
+    numbers = parse_numbers([cell, *filter(None, column)])
+    return (
+        len(numbers) > 4
+        and cell not in column
+        and bool(np.isclose(numbers[0], how(numbers[1:]), rtol=1e-3))
+    )
 
 
 def _is_footnote(row: Words, above: Sequence[Sequence[str]]) -> bool:
@@ -154,10 +176,8 @@ def _is_footnote(row: Words, above: Sequence[Sequence[str]]) -> bool:
     )
 
 
-def _completed(names: Words, above: Words, width: int, fields: int) -> Words:
+def _completed(names: Words, above: Words, width: int) -> Words:
     """One name for each column, taking a blank one from the upper row of a two-row header."""
-    if len(names) == _extent(names) == width - 1 == fields - 1:
-        return ["", *names]  # R writes no name above its row names.
     if len(above) == len(names) and len(above) - above.count("") > 1:
         names = [name or upper for name, upper in zip(names, above, strict=True)]
     return names[: max(width, _extent(names))]

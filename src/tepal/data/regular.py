@@ -30,7 +30,9 @@ class RegularRows:
 
     @classmethod
     def like(cls, first: Grid, options: ReadOptions) -> Self:
-        shown = decimal_shown_by(w for cells in first.columns.values() for w in cells.words[:30])
+        shown = decimal_shown_by(
+            (w for cells in first.columns.values() for w in cells.words[:10]), 100
+        )
         decimal = options.decimal or shown or ("," if first.separator == ";" else ".")
         types = [_type_of(cells, decimal) for cells in first.columns.values()]
         return cls(first.separator or ",", decimal, types)
@@ -99,7 +101,9 @@ def _type_of(cells: Cells, decimal: str) -> str:
     if distinct and all(re.fullmatch(r"0|[1-9]\d{0,17}", word) for word in words):
         return _INTEGER
     number = re.compile(rf"[-+]?(?=.?\d)(0|[1-9]\d{{0,14}})?([{decimal}]\d+)?([eE][-+]?\d+)?")
-    if words and all(map(number.fullmatch, words)):
+    # A few values such as `1.0` may be labels, which keep their spelling.
+    labels = len(words) < len(cells) / 10 and any(re.search(r"[.,]\d*0$|[eE+]", w) for w in words)
+    if words and not labels and all(map(number.fullmatch, words)):
         return _FLOAT
     return "object" if distinct else "category"
 

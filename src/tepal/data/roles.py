@@ -41,7 +41,7 @@ def judge_text(column: Column, cells: Cells) -> Column:
     return column
 
 
-def judge_values(column: Column, values: Values, first: bool) -> Column:
+def judge_values(column: Column, values: Values, first: bool, named: bool) -> Column:
     """Count the missing values; leave out what is empty or constant, or only numbers the rows."""
     if isinstance(values, Categories):
         counts = values.counts()
@@ -52,6 +52,9 @@ def judge_values(column: Column, values: Values, first: bool) -> Column:
     column = replace(column, missing=missing)
     if missing == rows:
         return replace(column, role="ignored", reason="empty")
+    nameless = named and column.name.startswith(unnamed(0)[:-1])
+    if missing == rows - 1 >= 20 or (nameless and missing > 0.8 * rows):  # A note in the margin.
+        return replace(column, role="ignored", reason="nearly empty")
     if not varied:
         return replace(column, role="ignored", reason="constant")
     if isinstance(values, Categories) or column.kind != "number":
@@ -89,7 +92,8 @@ def _numbering(name: str, values: NDArray[np.float64], first: bool) -> str:
         return ""
     distinct = len(np.unique(head))
     steps = np.diff(head)
-    if 4 * distinct > len(head) and np.mean(steps == 1) > 0.9:
+    from_one = np.nanmin(values) in (0, 1)
+    if 4 * distinct > len(head) and np.mean(steps == 1) > 0.9 and (first or from_one):
         return "a row number"
     if 4 * distinct > len(head) and is_identifier_name(name):
         return "an identifier"
@@ -101,4 +105,4 @@ def _numbering(name: str, values: NDArray[np.float64], first: bool) -> str:
     span = np.nanmax(values) - np.nanmin(values) + 1
     if name == unnamed(1) and len(head) >= 20 and span <= 5 * len(values):
         return "a row number"
-    return "a row number" if span == len(values) >= 20 else ""
+    return "a row number" if from_one and span == len(values) >= 20 else ""

@@ -18,7 +18,7 @@ from tepal.data.limits import MAX_CATEGORIES
 from tepal.data.matching import dataset_like, whole_grid
 from tepal.data.options import ReadOptions
 from tepal.data.pictured import images_in
-from tepal.data.spelling import resolve
+from tepal.data.spelling import listing, resolve
 from tepal.data.table import Categories, Column, Table, TableBuilder, TableLayout, Values
 from tepal.data.targets import check_is_classes, guess_target, labelled_rows
 from tepal.errors import TepalError
@@ -29,6 +29,11 @@ _BOOLEANS = ("False", "True")
 def load_table(source: Any, options: ReadOptions) -> Dataset:
     """A file, standard input, anything in memory that is a table, or an `(X, y)` pair."""
     grid, paired = whole_grid(source, options)
+    if len(grid.columns) < 2:
+        raise TepalError(
+            f"The table has a single column, {listing(grid.columns)}, but needs features and a "
+            "target. If each cell holds a whole row, give --separator, or split the cells."
+        )
     options = _resolved(options, list(grid.columns))
     target = list(grid.columns)[-1] if paired else options.target
     excluded = {*options.ignore, options.group, options.time}
@@ -135,7 +140,7 @@ def _read_column(reader: ColumnReader, name: str, target: str) -> tuple[Column, 
         return replace(judged, missing=int(cells.blanks().sum())), None
     values = reader.read(column, name)
     first = name in (next(iter(reader.grid.columns)), unnamed(1))
-    judged = roles.judge_values(column, values, first)
+    judged = roles.judge_values(column, values, first, reader.grid.named)
     return (replace(judged, role="feature", reason="") if kept else judged), values
 
 

@@ -61,7 +61,7 @@ def labelled_rows(
         missing = frozenset() if verbatim else _spellings_of_no_label(grid, target)
     missing = missing.union(map(value_key, options.missing))
     exact = verbatim or classes is not None or _is_alphabet(cells)
-    column = categories_of(cells, missing, str if exact else value_key)
+    column = categories_of(cells, missing, exact)
     notes = [] if exact else _notes_on_spelling(cells, column, target)
 
     labelled = column.codes > 0

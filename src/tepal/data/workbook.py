@@ -60,13 +60,18 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
 
 
 def _open_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    return book.get_sheet_by_name(name, load_merged_cells=True)
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # In OpenDocument files.
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _merged_ranges(sheet: CalamineSheet) -> list[tuple[tuple[int, int], tuple[int, int]]]:
     from python_calamine import CalamineError
 
     try:
-        return sheet.merged_cell_ranges or []
-    except CalamineError:  # It knows no merged cells in OpenDocument files.
+        return sheet.merged_cell_ranges
+    except CalamineError:
         return []
