@@ -42,6 +42,7 @@ def with_labels(values, **options):
         ("term", cycle("36 months", "60 months"), "number", ""),
         ("answer", cycle("I do not agree at all", "I agree for the most part"), "category", ""),
         ("start date", 45_000 + SHUFFLED * 3, "date", ""),
+        ("date", 20_240_101 + SHUFFLED % 28, "date", ""),
         ("n", np.arange(ROWS), "number", "a row number"),
         ("", np.sort(SHUFFLED[:60].tolist() + list(range(200, 260))), "number", "a row number"),
         ("PassengerId", SHUFFLED * 13, "number", "an identifier"),
@@ -193,6 +194,12 @@ def test_the_description_agrees_with_pandas():
     assert [column["missing"] for column in facts["columns"]] == frame.isna().sum().tolist()
     assert facts["duplicates"] == frame.duplicated(["age"]).sum()
     assert (facts["features"], facts["ignored"]) == (["age"], {"id": "an identifier"})
+
+
+def test_pixel_columns_are_placed_by_their_numbers():
+    pixels = RANDOM.integers(256, size=(ROWS, 64))
+    frame = pd.DataFrame(pixels).add_prefix("pixel").sort_index(axis=1).assign(label=BASE["label"])
+    assert (load(frame).examples.pixels.reshape(ROWS, 64) == pixels).all()
 
 
 def test_a_column_of_image_files_is_read_beside_its_table(tmp_path):

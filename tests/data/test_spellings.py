@@ -35,6 +35,8 @@ quick = settings(max_examples=60, derandomize=True, deadline=None, database=None
         ("1,5E+03", 1500),
         ("\uff11\uff12.\uff15", 12.5),
         (".5", 0.5),
+        ("1:30 PM", 13.5),
+        ("0:45:00", 0.75),
     ],
 )
 @pytest.mark.parametrize("decimal", ".,")

@@ -104,6 +104,10 @@ SAVED = {
     "trailing separator in header": CLEAN.replace("\n", ",\n", 1),
     "margin": "".join(f",{line}" for line in LINES),
     "row names of R": LINES[0] + "".join(f'"{n}",{line}' for n, line in enumerate(LINES[1:], 1)),
+    "notes as wide as the table": "Author,me,and,my,\nRows,40,,,\n" + CLEAN,
+    "bare sums": CLEAN + f"{FRAME['größe'].sum()},{FRAME['price'].sum()},,,\n",
+    "digits marked as text": text(cell=only(int, "'{}".format)),
+    "a note in the margin": CLEAN.replace("\n", ",\n").replace("spät,", "spät,check", 1),
     "no header": text(header=None),
     "repeated and blank names": text(header=["x", "x", "", "x", "label"]),
     "newline in a name": text(header=["size\n(cm)", *HEADER[1:]]),
@@ -217,10 +221,12 @@ def test_a_label_merged_over_rows_holds_for_each(tmp_path):
     assert load(tmp_path / "merged.xlsx").labels.tolist() == [0, 0, 0, 1, 1, 1]
 
 
+@pytest.mark.parametrize("end", ["\n", ",,,\n"])
 @pytest.mark.parametrize("header", [None, ["colour", "size", "label"]])
-def test_a_table_of_words_alone_keeps_all_its_rows(saved, header):
+def test_a_table_of_words_alone_keeps_all_its_rows(saved, header, end):
     rows = [[["red", "blue"][n % 2], ["s", "m", "l"][n % 3], "ab"[n // 15]] for n in range(30)]
-    assert len(load(saved(text(header=header, rows=rows)), ReadOptions(target="3"))) == 30
+    path = saved(text(header=header, rows=rows).replace("\n", end))
+    assert len(load(path, ReadOptions(target="3"))) == 30
 
 
 @pytest.mark.parametrize("header", [["400", "410", "420", "kind"], ["0", "1", "2", "3"]])
@@ -261,6 +267,13 @@ def test_options_settle_what_is_ambiguous(saved):
     american = load(path, ReadOptions(date_order="mdy", decimal="."))
     assert european.examples.numbers.tolist() == [[31, 2], [1.234, 987]]
     assert american.examples.numbers.tolist() == [[1, 59], [1234, 987]]
+
+
+def test_an_encoding_is_stated_and_can_be_given(saved):
+    assert "is read as Windows-1252" in load(saved(SAVED["cp1252"])).notes[0]
+    assert_is_the_table(load(saved(CLEAN.encode("mac-roman")), ReadOptions(encoding="mac-roman")))
+    with pytest.raises(TepalError, match="--encoding"):
+        load(saved(SAVED["cp1252"]), ReadOptions(encoding="utf-8"))
 
 
 def test_a_missing_file_is_named(tmp_path):
@@ -338,11 +351,16 @@ class TestLargeFiles:
         with pytest.raises(TepalError, match=message):
             load(saved("\n".join(lines)))
 
+    def test_labels_that_first_appear_late_keep_their_spelling(self, saved):
+        rows = [f"{row % 97 / 8},0{row // 9000}" for row in range(27_000)]
+        assert load(saved("\n".join(["x,label", *rows]))).classes == ("00", "01", "02")
+
     def test_prediction_streams_and_keeps_identifiers_exact(self, saved):
         frame, lines = self.lines()
         layout = load(saved("\n".join(lines))).examples.layout
         frame.loc[[5000, 8000], "id"] = ["00123", "12345678901234567891"]
-        frame.loc[6000:7000, "kind"] = "two\nlines"
+        frame.loc[3500:7500, "id"] = frame["id"].str.zfill(6)
+        frame.loc[9000:9100, "kind"] = "two\nlines"
         chunks = list(read_unlabelled(saved(frame.to_csv(index=False)), layout))
         assert len(chunks) > 3
         assert [name for chunk in chunks for name in chunk.names] == frame["id"].tolist()

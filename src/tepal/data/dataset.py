@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from tepal.data.images import Images
+    from tepal.data.images.examples import Images
     from tepal.data.table import Table
 
 Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice

@@ -44,9 +44,8 @@ def parse_dates(words: Sequence[str], order: str) -> NDArray[np.float64]:
     """Each word's day, or NaN. `order` settles words that start with two small numbers."""
     if all(map(_ISO.fullmatch, filter(None, words))):
         with suppress(ValueError):
-            return (np.array(words, "datetime64[us]") - np.datetime64(0, "D")) / np.timedelta64(
-                1, "D"
-            )
+            elapsed = np.array(words, "datetime64[us]") - np.datetime64(0, "D")
+            return np.asarray(elapsed / np.timedelta64(1, "D"))
     return np.array([_days(word, order) for word in words])
 
 

@@ -28,7 +28,7 @@ def number_steps(table: Table, ranges: NDArray[np.float64], encoding: Encoding) 
 
     scale = _scale(names, ordered, spans, encoding.scaling)
     yield scale
-    if gappy := tuple(compress(names, np.isnan(table.numbers).any(axis=1))):
+    if gappy := tuple(compress(names, np.isnan(table.numbers.min(axis=1)))):
         yield MarkBlanks(gappy)
     if encoding.bins and (ramps := _ramps(scale, ordered, encoding.bins)).columns:
         yield ramps

@@ -72,10 +72,7 @@ def _of_pandas(series: Any) -> Cells:
         return Cells.of_array(series.to_numpy(np.float64, na_value=np.nan))
     if series.dtype == object:
         return Cells.of_values(series.where(series.notna(), None).tolist())
-    if series.dtype == "category":
-        codes, distinct = series.array.codes.astype(np.intp), series.array.categories
-    else:
-        codes, distinct = series.factorize()
+    codes, distinct = series.factorize()
     known = Cells.of_values([None, *distinct.tolist()])
     return known.take(codes + 1)
 

@@ -96,7 +96,7 @@ class _Data:
         strangers = [
             first[place] not in cells
             for place, cells in enumerate(zip(*rest, strict=True))
-            if place in self._categories and 3 * len(set(cells)) <= len(rest)
+            if first[place] and place in self._categories and 3 * len(set(cells)) <= len(rest)
         ]
         if self._numeric:  # Names such as years or wavelengths run in order.
             numbers = parse_numbers([first[place] for place in self._numeric if place < len(first)])

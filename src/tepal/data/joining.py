@@ -19,7 +19,8 @@ def join(chunks: Iterable[Grid]) -> Grid:
     if second is None:
         return first
     columns: defaultdict[str, _GrowingCells] = defaultdict(_GrowingCells)
-    lines, notes, rows = [], [], 0
+    notes: list[str] = []
+    lines, rows = [], 0
     for chunk in chain([first, second], remaining):
         check_size(rows + len(chunk), len(chunk.columns))
         for name, cells in chunk.columns.items():

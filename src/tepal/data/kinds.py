@@ -77,9 +77,12 @@ class ColumnReader:
 
     def read(self, column: Column, name: str) -> Values:
         """The cells of the grid's column `name`, as `column` describes them."""
+        if column.kind in NUMERIC:
+            return self.numbers(column, name)
+        return categories_of(self.grid.columns[name], self._no_value)
+
+    def numbers(self, column: Column, name: str) -> NDArray[np.float64]:
         cells = self.grid.columns[name]
-        if column.kind not in NUMERIC:
-            return categories_of(cells, self._no_value)
         if column.kind != "number":
             cells = cells.as_text()
         values = cells.numbers

@@ -1,6 +1,5 @@
 """Labels as indices into classes, for tables and images alike."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data.frames import cells_of
+from tepal.data.images.listing import natural_order
 from tepal.data.kinds import categories_of
 from tepal.data.limits import MAX_CLASSES
 from tepal.data.numerals import parse_numbers
@@ -28,7 +28,7 @@ def encode_labels(values: Any, alone: bool = False) -> tuple[NDArray[np.int32], 
         raise TepalError(f"There are {len(classes):,} classes; the limit is {MAX_CLASSES:,}.")
     numbers = parse_numbers(classes)
     if np.isnan(numbers).any():
-        ordered = tuple(sorted(classes, key=_natural))
+        ordered = tuple(sorted(classes, key=lambda name: natural_order(name.casefold())))
     else:
         ordered = tuple(classes[place] for place in np.argsort(numbers, stable=True).tolist())
     return match_labels(column, ordered), ordered
@@ -53,9 +53,3 @@ def _categories(values: Any) -> Categories:
     if isinstance(values, Categories):
         return values
     return categories_of(cells_of(values), missing=(), verbatim=True)
-
-
-def _natural(name: str) -> list[str]:
-    """Sorts `class 2` before `class 10`."""
-    parts = re.split(r"(\d+)", name.casefold())
-    return [part.zfill(20) if part.isdecimal() else part for part in parts]

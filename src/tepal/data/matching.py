@@ -108,11 +108,11 @@ def _match_columns(grid: Grid, layout: TableLayout, labelled: bool) -> dict[str,
         found = match_names([column.name for column in layout.columns], names)
         if layout.named or not found.keys().isdisjoint(layout.features):
             return {name: names[position] for name, position in found.items()}
-    # By position, a row has all columns or only the features, with or without its label.
+    # By position, a row has only the features or all columns, without or with its label.
     orders = [
-        [c.name for c in layout.columns if keep(c.role) and (c.role != "target" or with_label)]
-        for with_label in ((True, False) if labelled else (False, True))
-        for keep in (lambda role: role in ("feature", "target"), lambda role: True)
+        [column.name for column in layout.columns if column.role not in absent | label]
+        for label in ([set(), {"target"}] if labelled else [{"target"}, set[str]()])
+        for absent in ({"identifier", "group", "time", "ignored"}, set[str]())
     ]
     fitting = [order for order in orders if len(order) == len(names)]
     if not fitting:

@@ -7,6 +7,7 @@ import numpy as np
 from tepal.data.cells import Grid
 from tepal.data.images import read
 from tepal.data.images.examples import Images
+from tepal.data.images.listing import is_image_name, natural_order
 from tepal.data.images.pixels import Shape
 from tepal.data.kinds import ColumnReader
 from tepal.data.options import ReadOptions
@@ -14,7 +15,6 @@ from tepal.data.table import Column
 from tepal.errors import TepalError
 
 _PIXEL = re.compile(r"(pixel|pix|px)[ _]?\d+(_\d+)?|\d+x\d+", re.IGNORECASE)
-_IMAGE_FILE = re.compile(r".+\.(png|jpe?g|bmp|gif|tiff?|webp|p[gpb]m)", re.IGNORECASE)
 _FEWEST_PIXELS = 64
 
 
@@ -22,21 +22,21 @@ def images_in(
     grid: Grid, names: list[str], options: ReadOptions, shape: Shape | None = None
 ) -> Images | None:
     """The images that these columns hold or name, if any. `shape` is a trained model's."""
-    pixels = [name for name in names if _PIXEL.fullmatch(name)]
+    pixels = sorted(filter(_PIXEL.fullmatch, names), key=lambda name: natural_order(name.lower()))
     if not grid.named and shape and len(names) in (shape[0] * shape[1], np.prod(shape)):
         pixels = names
     if len(pixels) >= max(_FEWEST_PIXELS, len(names) - 2):
         reader = ColumnReader(grid, options)
         values = np.empty((len(pixels), len(grid)), np.float32)
         for place, name in enumerate(pixels):
-            values[place] = reader.read(Column(name, "number"), name)
+            values[place] = reader.numbers(Column(name, "number"), name)
         if np.isnan(values).any():
             place, row = np.argwhere(np.isnan(values))[0]
             raise TepalError(f"{grid.cell(pixels[place], row)} is not a pixel's value.")
         return read.from_pixels(values.T, options, shape)
     for name in names:
         files = [word.replace("\\", "/") for word in grid.columns[name].words[1:20] if word]
-        if not (files and all(map(_IMAGE_FILE.fullmatch, files))):
+        if not (files and all(map(is_image_name, files))):
             continue
         # Beside measurements, file names that lead nowhere only say where each row came from.
         if len(names) == 1 or shape or any((grid.folder / file).is_file() for file in files):

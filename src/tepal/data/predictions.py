@@ -49,7 +49,7 @@ class Predictions:
     @property
     def confidence(self) -> NDArray[np.floating[Any]]:
         """The probability of each row's chosen class."""
-        return self.probabilities[np.arange(len(self)), self.chosen]
+        return np.take_along_axis(self.probabilities, self.chosen[:, None], axis=1)[:, 0]
 
     def columns(self, identifier: str | None) -> Columns:
         """The output table, with the examples' names under `identifier` if there is one."""

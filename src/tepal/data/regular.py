@@ -5,7 +5,7 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from tepal.data.numerals import decimal_shown_by
 from tepal.data.options import ReadOptions
 
 _PIECE = 2**22
-_FLOAT, _INTEGER = "float64", "int64"
+_FLOAT, _INTEGER, _TEXT = "float64", "int64", "str"  # "category" would turn 007 into 7.
 _BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "-", "#N/A"]
 
 
@@ -56,7 +56,8 @@ class RegularRows:
         data = text.encode()
         types = self.types
         if _INTEGER in types and _has_padded_number(data, self.separator):
-            types = ["category" if kind == _INTEGER else kind for kind in types]
+            types = [_TEXT if kind == _INTEGER else kind for kind in types]
+        blanks: Any = {n: _BLANKS for n, kind in enumerate(types) if kind == _FLOAT}
         try:
             frame = pd.read_csv(
                 io.BytesIO(data),
@@ -65,7 +66,7 @@ class RegularRows:
                 header=None,
                 skipinitialspace=True,
                 dtype=dict(enumerate(types)),
-                na_values={n: _BLANKS for n, kind in enumerate(types) if kind == _FLOAT},
+                na_values=blanks,
                 keep_default_na=False,
                 low_memory=False,
             )
@@ -105,7 +106,7 @@ def _type_of(cells: Cells, decimal: str) -> str:
     labels = len(words) < len(cells) / 10 and any(re.search(r"[.,]\d*0$|[eE+]", w) for w in words)
     if words and not labels and all(map(number.fullmatch, words)):
         return _FLOAT
-    return "object" if distinct else "category"
+    return _TEXT
 
 
 def _has_padded_number(data: bytes, separator: str) -> bool:

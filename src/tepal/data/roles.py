@@ -45,7 +45,11 @@ def judge_values(column: Column, values: Values, first: bool, named: bool) -> Co
     """Count the missing values; leave out what is empty or constant, or only numbers the rows."""
     if isinstance(values, Categories):
         counts = values.counts()
-        rows, missing, varied = len(values.codes), int(counts[0]), np.count_nonzero(counts) > 1
+        rows, missing, varied = (
+            len(values.codes),
+            int(counts[0]),
+            bool(np.count_nonzero(counts) > 1),
+        )
     else:
         rows, missing = len(values), int(np.count_nonzero(np.isnan(values)))
         varied = missing > 0 or values.min() < values.max()
@@ -77,7 +81,7 @@ def gives_away(values: Values, labels: NDArray[np.int32]) -> bool:
         changes = changes[keys[1:] == keys[:-1]]
         unavoidable = 0
     else:
-        unavoidable = np.count_nonzero(shares) - 1
+        unavoidable = int(np.count_nonzero(shares)) - 1
     by_chance = len(changes) * (1 - shares @ shares)
     return bool(
         by_chance >= 10 + 2 * unavoidable and changes.sum() - unavoidable < 0.03 * by_chance

@@ -115,7 +115,8 @@ class Cycles(msgspec.Struct, frozen=True, tag="cycles"):
 
     def encode(self, table: Table) -> NDArray[np.float64]:
         angles = 2 * np.pi * table.numbers_of(self.columns) / np.array(self.period)[:, None]
-        return np.nan_to_num(np.concatenate([np.sin(angles), np.cos(angles)]), copy=False)
+        waves: NDArray[np.float64] = np.concatenate([np.sin(angles), np.cos(angles)])
+        return np.nan_to_num(waves, copy=False)
 
 
 class OneHot(msgspec.Struct, frozen=True, dict=True, tag="one_hot"):

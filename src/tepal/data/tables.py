@@ -19,7 +19,7 @@ from tepal.data.matching import dataset_like, whole_grid
 from tepal.data.options import ReadOptions
 from tepal.data.pictured import images_in
 from tepal.data.spelling import listing, resolve
-from tepal.data.table import Categories, Column, Table, TableBuilder, TableLayout, Values
+from tepal.data.table import Column, Table, TableBuilder, TableLayout, Values
 from tepal.data.targets import check_is_classes, guess_target, labelled_rows
 from tepal.errors import TepalError
 
@@ -167,8 +167,9 @@ def _groups(grid: Grid, group: str, images: Images | None) -> NDArray[np.integer
 
 def _times(reader: ColumnReader, name: str) -> NDArray[np.float64]:
     column = reader.recognise(name)
-    values = reader.read(column if column.kind == "number" else replace(column, kind="date"), name)
-    assert not isinstance(values, Categories)
+    values = reader.numbers(
+        column if column.kind == "number" else replace(column, kind="date"), name
+    )
     if np.isnan(values).any():
         cell = reader.grid.cell(name, int(np.isnan(values).argmax()))
         raise TepalError(f"{cell} is missing, but --time needs a time for every row.")
