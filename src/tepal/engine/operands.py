@@ -1,0 +1,55 @@
+"""What a plan can pass to a kernel, besides arrays and numbers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from tepal.engine import runner
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A number known only at run time: a hand of the runner's clock, times a constant."""
+
+    hand: int
+    scale: int = 1
+
+    def __mul__(self, factor: int) -> "Reading":
+        return Reading(self.hand, self.scale * factor)
+
+
+ITEM = Reading(runner.ITEM)
+COUNT = Reading(runner.COUNT)
+SLICE = Reading(runner.SLICE)
+SAMPLES = Reading(runner.SAMPLES)
+TILES = Reading(runner.TILES)
+STEP = Reading(runner.STEP)
+ITERATION = Reading(runner.ITERATION)
+
+
+@dataclass(slots=True)
+class Shifted:
+    """A pointer so many elements into an array."""
+
+    array: NDArray[Any]
+    by: Reading
+
+
+@dataclass(eq=False, slots=True)
+class Buffer:
+    """Working memory of `size` floats per item. A kernel gets a pointer to its own item."""
+
+    items: int
+    size: int
+
+
+@dataclass(slots=True)
+class Whole:
+    """A pointer to a buffer's first item, for a kernel that reads across all of them."""
+
+    buffer: Buffer
+
+
+class Feed:
+    """A pointer to the caller's data, set by `Program.feed` before a run."""

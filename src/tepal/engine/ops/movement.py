@@ -1,0 +1,145 @@
+"""Operations that only move or add numbers: reshaping, padding, merging, and leaving the lanes."""
+
+from collections.abc import Sequence
+from functools import partial, reduce
+from math import prod
+from typing import NamedTuple
+
+from tepal.engine.host import LANES
+from tepal.engine.jit.kernel import Kernel
+from tepal.engine.jit.vector import Floats, Vectors, splat, stack, store, transpose
+from tepal.engine.memory import pitch_for
+from tepal.engine.operands import Buffer
+from tepal.engine.plan import Plan, Shape, Tensor
+
+
+@Kernel
+def fill(y: Vectors, size: int, value: float) -> None:
+    for i in range(size):
+        y[i] = splat(value)
+
+
+class Runs(NamedTuple):
+    """Equally spaced stretches of a tensor."""
+
+    data: Vectors
+    start: int
+    pitch: int
+
+
+@Kernel
+def copy_runs(x: Runs, y: Runs, runs: int, length: int) -> None:
+    for run in range(runs):
+        source, target = x.data + (x.start + run * x.pitch), y.data + (y.start + run * y.pitch)
+        for i in range(length):
+            target[i] = source[i]
+
+
+@Kernel
+def add_pair(left: Vectors, right: Vectors, y: Vectors, size: int) -> None:
+    for i in range(size):
+        y[i] = left[i] + right[i]
+
+
+@Kernel
+def sum_rows(out: Vectors, x: Vectors, rows: int, pitch: int, size: int, accumulate: bool) -> None:
+    for i in range(size):
+        column = x + i
+        result = out[i] if accumulate else splat(0)
+        # Four rows at a time, so that the additions do not wait for one another.
+        for _ in range(rows // 4):
+            result += (column[0] + column[pitch]) + (column[2 * pitch] + column[3 * pitch])
+            column = column + 4 * pitch
+        for row in range(rows % 4):
+            result += column[row * pitch]
+        out[i] = result
+
+
+@Kernel
+def untile(x: Vectors, matrix: Floats, positions: int, channels: int, pitch: int) -> None:
+    square = stack(splat(0))
+    for position in range(positions):
+        source = x + position * channels
+        for first in range(0, channels, LANES):
+            for i in range(LANES):
+                square[i] = source[first + i] if first + i < channels else splat(0)
+            transpose(square)
+            for lane in range(LANES):
+                store(matrix, (lane * positions + position) * pitch + first, square[lane])
+
+
+def as_matrix(plan: Plan, x: Tensor) -> Buffer:
+    """`x` as [sample][position][channel], its rows laid out like a weight's."""
+    channels = x.shape[-1]
+    positions, pitch = x.size // channels, pitch_for(channels)
+    matrix = Buffer(plan.tiles, LANES * positions * pitch)
+    call = untile(x=x.buffer, matrix=matrix, positions=positions, channels=channels, pitch=pitch)
+    plan.emit(call, 4 * x.size)
+    return matrix
+
+
+def reshape(plan: Plan, x: Tensor, shape: Shape) -> Tensor:
+    y = Tensor(shape, x.buffer, x.learns)
+    plan.on_gradient(y)(lambda dy: x.gradients.append(Tensor(x.shape, dy.buffer)))
+    return y
+
+
+def add(plan: Plan, terms: Sequence[Tensor]) -> Tensor:
+    def add_two(left: Tensor, right: Tensor) -> Tensor:
+        y = plan.tensor(left.shape, left.learns or right.learns)
+        plan.emit(add_pair(left=left.buffer, right=right.buffer, y=y.buffer, size=y.size), y.size)
+
+        @plan.on_gradient(y)
+        def _(dy: Tensor) -> None:
+            left.gradients.append(dy)
+            right.gradients.append(dy)
+
+        return y
+
+    return reduce(add_two, terms)
+
+
+def concatenate(plan: Plan, parts: Sequence[Tensor], axis: int) -> Tensor:
+    shape = list(parts[0].shape)
+    shape[axis] = sum(part.shape[axis] for part in parts)
+    y = plan.tensor(tuple(shape), any(part.learns for part in parts))
+    runs, start = prod(shape[:axis]), 0
+    for part in parts:
+        _embed(plan, part, y, runs, start, pitch=y.size // runs)
+        start += part.size // runs
+    return y
+
+
+def pad(plan: Plan, x: Tensor, shape: Shape, top: int, left: int, value: float) -> Tensor:
+    """An image placed inside a larger one that is otherwise `value`."""
+    if shape == x.shape:
+        return x
+    _, width, channels = shape
+    y = plan.tensor(shape, x.learns)
+    plan.emit(fill(y=y.buffer, size=y.size, value=value), y.size)
+    _embed(plan, x, y, x.shape[0], (top * width + left) * channels, pitch=width * channels)
+    return y
+
+
+def _embed(plan: Plan, part: Tensor, whole: Tensor, runs: int, start: int, pitch: int) -> None:
+    """Copy `part` into equally spaced runs of `whole`, and its gradient back out."""
+    length = part.size // runs
+    copy = partial(copy_runs, runs=runs, length=length)
+    plan.emit(copy(x=(part.buffer, 0, length), y=(whole.buffer, start, pitch)), part.size)
+
+    if part.learns:
+
+        @plan.on_gradient(whole)
+        def _(dy: Tensor) -> None:
+            dx = plan.tensor(part.shape)
+            plan.emit(copy(x=(dy.buffer, start, pitch), y=(dx.buffer, 0, length)), part.size)
+            part.gradients.append(dx)
+
+
+def backpropagate(plan: Plan) -> None:
+    """Emit the backward pass, from whichever tensors a loss has given a gradient."""
+    for y, backward in reversed(plan.tape):
+        if y.gradients:
+            y.gradients = [add(plan, y.gradients)]
+            backward(y.gradients[0])
+    plan.tape.clear()

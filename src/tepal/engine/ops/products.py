@@ -1,0 +1,145 @@
+"""The two register-blocked loops that do nearly all of a network's arithmetic.
+
+They find their operands through tables of offsets, in floats. So one loop is a dense layer, a
+convolution of any stride, or the gradient of either, depending on its tables.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+from tepal.engine.host import REGISTERS
+from tepal.engine.jit.kernel import Kernel
+from tepal.engine.jit.vector import (
+    Floats,
+    Indices,
+    keep_rolled,
+    load,
+    splat,
+    stack,
+    store,
+    total,
+)
+
+DEPTH_AT_ONCE = 384  # so that a block's operands stay cached while the next blocks reuse them
+
+
+class View(NamedTuple):
+    """A matrix whose element (i, j) is at `data[rows[i] + columns[j]]`."""
+
+    data: Floats
+    rows: Indices
+    columns: Indices
+
+
+class Sizes(NamedTuple):
+    p: int
+    k: int
+    m: int
+
+
+class Block(NamedTuple):
+    """A rectangle of sums that is held in registers."""
+
+    height: int
+    width: int
+
+    def cost(self, rows: int, columns: int) -> int:
+        """Instructions per unit of depth, on a core that loads as fast as it multiplies."""
+        blocks = -(-rows // self.height) * -(-columns // self.width)
+        sums, loads = self.height * self.width, self.height + self.width + 2
+        return blocks * (4 * max(sums, loads) + loads)
+
+
+if REGISTERS == 32:
+    PRODUCT_BLOCKS = (Block(4, 6), Block(6, 4), Block(3, 8), Block(2, 8), Block(1, 8))
+    OUTER_BLOCKS = (Block(6, 4), Block(4, 6), Block(5, 3))
+else:
+    PRODUCT_BLOCKS = (Block(2, 6), Block(3, 4), Block(2, 4), Block(1, 8))
+    OUTER_BLOCKS = (Block(3, 4), Block(4, 3), Block(5, 2))
+
+
+def best_block(blocks: tuple[Block, ...], rows: int, columns: int) -> Block:
+    return min(blocks, key=lambda block: block.cost(rows, columns))
+
+
+@cache
+def product(block: Block) -> Kernel:
+    """out[p, m] = bias[m] + Σₖ x[p, k]·w[k, m], where x and out hold vectors and w numbers."""
+    height, width = block
+
+    @Kernel
+    def product(
+        out: View, x: View, w: View, sizes: Sizes, bias: Floats, biased: bool, accumulate: bool
+    ) -> None:
+        positions, depth, columns = sizes
+        sums, values = stack(splat(0)), stack(splat(0))
+        sources, weights = stack(x.data), stack(w.data)
+        for start in range(0, depth, DEPTH_AT_ONCE):
+            for p in range(0, positions, height):
+                # A block that overhangs an edge repeats its last row or column, and stores neither.
+                for i in range(height):
+                    sources[i] = x.data + x.rows[min(p + i, positions - 1)]
+                for m in range(0, columns, width):
+                    for j in range(width):
+                        column = min(m + j, columns - 1)
+                        weights[j] = w.data + w.columns[column]
+                        initial = splat(bias[column]) if biased and start == 0 else splat(0)
+                        for i in range(height):
+                            sums[i * width + j] = initial
+
+                    for k in range(start, min(start + DEPTH_AT_ONCE, depth)):
+                        keep_rolled()
+                        for i in range(height):
+                            values[i] = load(sources[i], x.columns[k])
+                        for j in range(width):
+                            weight = splat(weights[j][w.rows[k]])
+                            for i in range(height):
+                                sums[i * width + j] += values[i] * weight
+
+                    for i in range(height):
+                        if p + i < positions:
+                            row = out.data + out.rows[p + i]
+                            for j in range(width):
+                                if m + j < columns:
+                                    result, at = sums[i * width + j], out.columns[m + j]
+                                    if accumulate or start > 0:
+                                        result += load(row, at)
+                                    store(row, at, result)
+
+    return product
+
+
+@cache
+def outer(block: Block) -> Kernel:
+    """out[k, m] = Σₚ x[p, k]·dy[p, m], summed over the lanes as well."""
+    height, width = block
+
+    @Kernel
+    def outer(out: Floats, pitch: int, x: View, dy: View, sizes: Sizes) -> None:
+        positions, taps, columns = sizes
+        sums, errors = stack(splat(0)), stack(splat(0))
+        sources, gradients = stack(x.data), stack(dy.data)
+        for k in range(0, taps, height):
+            for i in range(height):
+                sources[i] = x.data + x.columns[min(k + i, taps - 1)]
+            for m in range(0, columns, width):
+                for j in range(width):
+                    gradients[j] = dy.data + dy.columns[min(m + j, columns - 1)]
+                for cell in range(height * width):
+                    sums[cell] = splat(0)
+
+                for p in range(positions):
+                    keep_rolled()
+                    for j in range(width):
+                        errors[j] = load(gradients[j], dy.rows[p])
+                    for i in range(height):
+                        value = load(sources[i], x.rows[p])
+                        for j in range(width):
+                            sums[i * width + j] += value * errors[j]
+
+                for i in range(height):
+                    for j in range(width):
+                        if k + i < taps and m + j < columns:
+                            out[(k + i) * pitch + m + j] = total(sums[i * width + j])
+
+    return outer

@@ -1,0 +1,147 @@
+"""A pass over a data set: predicting, scoring or training, compiled once and run many times."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tepal.engine import host
+from tepal.engine.host import LANES
+from tepal.engine.memory import Variable
+from tepal.engine.operands import COUNT, ITEM, STEP, Feed, Shifted
+from tepal.engine.ops import losses, transfer
+from tepal.engine.ops.movement import backpropagate, sum_rows
+from tepal.engine.ops.update import Update, apply_gradients
+from tepal.engine.plan import Plan, Shape, Tensor
+from tepal.engine.program import Program, live_entries
+
+FLOAT32 = np.dtype(np.float32)
+WORK_PER_THREAD = (
+    150_000  # per step; with less, meeting and sharing weights cost more than they save
+)
+WORK_PER_RUN = 60_000_000  # per thread: under 100 ms on a slow core, for progress and Ctrl-C
+INFERENCE_TILES = (1, 4, 24)
+
+
+@dataclass(frozen=True)
+class Objective:
+    logits: Callable[[Plan, Tensor], Tensor]  # from the network's output
+    exclusive: bool  # whether the classes exclude one another
+    sparse: bool
+    smoothing: float
+    weighted: bool
+
+
+@dataclass(frozen=True)
+class Task:
+    network: Callable[[Plan, Tensor], Tensor]
+    input_shape: Shape
+    input_dtype: np.dtype[Any]
+    batch: int
+    threads: int | None = None  # at most
+    objective: Objective | None = None
+    training: bool = False  # whether dropout and the like are on
+    update: Update | None = None
+    keeps_outputs: bool = True
+    seed: int = 0
+
+
+class Score(NamedTuple):
+    loss: float
+    accuracy: float
+
+
+def inference_batch(examples: int) -> int:
+    """One of a few sizes, so that a network needs few plans. Results do not depend on it."""
+    return LANES * next((n for n in INFERENCE_TILES if n * LANES >= examples), INFERENCE_TILES[-1])
+
+
+class Pass:
+    """Owns working memory, so it serves one caller at a time.
+
+    Arrays are C-contiguous: inputs of the task's dtype, `order` int64 and the rest float32.
+    """
+
+    def __init__(self, task: Task, most_steps: int = 0) -> None:
+        self.task = task
+        self.rates = np.zeros(most_steps)  # the learning rate of each step
+        self._feeds = {
+            name: Feed() for name in ("inputs", "targets", "weights", "order", "outputs")
+        }
+        plan = self._trace(slices=1)
+        useful = sum(entry.work for entry in live_entries(plan)) // WORK_PER_THREAD
+        if useful > 1 and (slices := min(useful, task.threads or host.default_threads())) > 1:
+            plan = self._trace(slices)
+        self._program = Program(plan)
+        self._steps_per_run = max(1, WORK_PER_RUN * plan.slices // self._program.work)
+
+    def feed(self, **arrays: NDArray[Any] | None) -> None:
+        for name, array in arrays.items():
+            if array is not None:
+                self._program.feed(self._feeds[name], array)
+
+    def run(self, examples: int, iterations_before: int = 0) -> Iterator[int]:
+        """Visit so many examples, yielding the number of steps done every so often."""
+        for sums in self._sums:
+            sums.fill(0)
+        steps = -(-examples // self.task.batch)
+        for first in range(0, steps, self._steps_per_run):
+            count = min(self._steps_per_run, steps - first)
+            self._program.run(examples, first, count, iterations_before)
+            yield first + count
+
+    def finish(self, examples: int, **arrays: NDArray[Any]) -> None:
+        """Run over these arrays, and let go of them."""
+        self.feed(**arrays)
+        for _ in self.run(examples):
+            pass
+        self._program.release()
+
+    def score(self, examples: int) -> Score:
+        """The means so far. The loss includes penalties on the weights being trained."""
+        tallies, *penalties = self._sums
+        sums = np.add.reduce(tallies).tolist()
+        loss = sums[losses.LOSS] + sum(float(penalty.sum()) for penalty in penalties)
+        return Score(loss / examples, sums[losses.CORRECT] / examples)
+
+    def _trace(self, slices: int) -> Plan:
+        task, feeds = self.task, self._feeds
+        plan = Plan(task.batch, training=task.training, slices=slices, seed=task.seed)
+        read = partial(transfer.read, plan, order=feeds["order"] if task.update else None)
+        y = task.network(plan, read(feeds["inputs"], task.input_shape, task.input_dtype))
+        self._sums = []
+        if task.keeps_outputs:
+            transfer.write(plan, y, feeds["outputs"])
+        if goal := task.objective:
+            targets = read(feeds["targets"], (1,) if goal.sparse else y.shape, FLOAT32)
+            if goal.sparse:
+                targets = losses.expand_labels(plan, targets, y.size)
+            weights = read(feeds["weights"], (1,), FLOAT32) if goal.weighted else None
+            logits = goal.logits(plan, y)
+            self._sums.append(
+                losses.cross_entropy(
+                    plan, logits, targets, weights, goal.smoothing, exclusive=goal.exclusive
+                )
+            )
+        if task.update:
+            backpropagate(plan)
+            self._sums += apply_gradients(plan, task.update, Shifted(self.rates, STEP))
+        return plan
+
+
+def step_once(
+    update: Update, gradients: dict[Variable, Variable], rate: float, iteration: int
+) -> None:
+    """Move some weights by gradients that were found elsewhere."""
+    plan = Plan(batch=1, training=True)
+    for variable, gradient in gradients.items():
+        rows, size = (
+            Shifted(gradient.storage, ITEM * variable.pitch),
+            COUNT * (variable.pitch // LANES),
+        )
+        plan.contribute(variable, partial(sum_rows, x=rows, rows=1, pitch=0, size=size))
+    apply_gradients(plan, update, Shifted(np.array([rate]), STEP))
+    Program(plan).run(1, 0, 1, iteration)

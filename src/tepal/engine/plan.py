@@ -1,0 +1,100 @@
+"""A network as a list of kernel calls, recorded while its layers are traced.
+
+Samples sit in the SIMD lanes. A batch is cut into tiles of `LANES` samples, and a tensor holds one
+vector per element per tile: [tile][row][column][channel][lane].
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any, NamedTuple, Protocol
+
+from tepal.engine.host import LANES, vectors_for
+from tepal.engine.jit.kernel import Call
+from tepal.engine.memory import Variable
+from tepal.engine.operands import Buffer
+from tepal.engine.runner import EVERY_TILE
+
+Shape = tuple[int, ...]
+
+
+class GradientTerm(Protocol):
+    """Makes the call that writes, or adds, one term of a weight's gradient, some rows at a time."""
+
+    def __call__(self, *, out: Buffer, accumulate: bool) -> Call: ...
+
+
+@dataclass(eq=False, slots=True)
+class Tensor:
+    shape: Shape  # of one sample
+    buffer: Buffer
+    learns: bool = False  # whether a trainable weight lies upstream
+    origin: Any = None  # how it was made, for a later operation that can do better from the source
+    gradients: list["Tensor"] = field(default_factory=list)  # one from each consumer
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+
+class Span(NamedTuple):
+    """The items that a call is repeated over, and the most that it takes at once."""
+
+    items: int = EVERY_TILE
+    grain: int = 1
+
+
+EACH_TILE = Span()
+
+
+class Entry(NamedTuple):
+    call: Call
+    span: Span
+    phase: int
+    work: int  # vector operations per step, roughly
+    only_for: Buffer | None  # the call is dropped if nothing reads this
+
+
+class Plan:
+    """The calls of one step. Operations append to it; `Program` makes it runnable."""
+
+    def __init__(self, batch: int, *, training: bool, slices: int = 1, seed: int = 0) -> None:
+        self.batch, self.training, self.slices = batch, training, slices
+        self.tiles = vectors_for(batch)
+        self.entries: list[Entry] = []
+        self.tape: list[tuple[Tensor, Callable[[Tensor], None]]] = []
+        self.gradients: dict[Variable, list[tuple[GradientTerm, int]]] = {}
+        self._phase = 0
+        self._seed = seed
+
+    def tensor(self, shape: Shape, learns: bool = False, origin: Any = None) -> Tensor:
+        return Tensor(shape, Buffer(self.tiles, prod(shape) * LANES), learns, origin)
+
+    def emit(
+        self, call: Call, work: int = 0, span: Span = EACH_TILE, only_for: Tensor | None = None
+    ) -> None:
+        """Append a call that costs `work` vector operations per item."""
+        items = self.tiles if span.items == EVERY_TILE else span.items
+        self.entries.append(
+            Entry(call, span, self._phase, work * items, only_for and only_for.buffer)
+        )
+
+    def meet(self) -> None:
+        """Make all threads finish the calls so far before any goes on."""
+        self._phase += 1
+
+    def on_gradient(self, y: Tensor) -> Callable[[Callable[[Tensor], None]], None]:
+        """Decorates the function that, given the gradient of `y`, emits the backward calls."""
+        return lambda backward: self.tape.append((y, backward)) if y.learns else None
+
+    def learns(self, *variables: Variable | None) -> bool:
+        return self.training and any(variable and variable.trainable for variable in variables)
+
+    def contribute(self, variable: Variable, term: GradientTerm, work: int = 1) -> None:
+        """Add a term to a weight's gradient, at a cost of `work` per row."""
+        self.gradients.setdefault(variable, []).append((term, work))
+
+    def next_seed(self, chosen: int | None) -> int:
+        """A seed for one random operation: its own if it has one, or else one from the plan's."""
+        self._seed = (self._seed * 0x2C9277B5 + 0x3C6EF35F) % 2**31
+        return self._seed if chosen is None else chosen % 2**31
