@@ -1,0 +1,17 @@
+"""Keras's callbacks."""
+
+from tepal.nn.callbacks.base import Callback, History
+from tepal.nn.callbacks.monitoring import EarlyStopping, ModelCheckpoint, ReduceLROnPlateau
+from tepal.nn.callbacks.progress import CSVLogger, ProgbarLogger
+from tepal.nn.callbacks.rates import LearningRateScheduler
+
+__all__ = [
+    "CSVLogger",
+    "Callback",
+    "EarlyStopping",
+    "History",
+    "LearningRateScheduler",
+    "ModelCheckpoint",
+    "ProgbarLogger",
+    "ReduceLROnPlateau",
+]

@@ -1,0 +1,54 @@
+"""Running a network forward."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tepal.engine.passes import Pass, Task, inference_batch
+from tepal.engine.plan import Plan, Shape, Tensor
+from tepal.nn.arrays import Array, as_inputs
+from tepal.nn.seeding import draw_seed
+
+Network = Callable[[Plan, Tensor], Tensor]
+
+
+class Predictor:
+    """Keeps a network's compiled passes between calls. Any thread may use it."""
+
+    def __init__(self, network: Network, input_shape: Shape, output_shape: Shape) -> None:
+        self._network, self._input_shape, self._output_shape = network, input_shape, output_shape
+        self._idle: dict[tuple[Any, ...], list[Pass]] = {}
+
+    def __call__(self, x: Array, threads: int | None) -> NDArray[np.float32]:
+        batch = inference_batch(len(x))
+        idle = self._idle.setdefault((batch, x.dtype, threads), [])
+        try:
+            forward = idle.pop()
+        except IndexError:
+            forward = Pass(Task(self._network, self._input_shape, x.dtype, batch, threads))
+        outputs = _run(forward, x, self._output_shape)
+        idle.append(forward)
+        return outputs
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Predictor, (self._network, self._input_shape, self._output_shape)
+
+
+def call_on_array(
+    build: Callable[[Shape], Shape], network: Network, x: Any, training: bool
+) -> NDArray[np.float32]:
+    """One call of a layer. In training mode, `x` is one batch with fresh random numbers."""
+    inputs = as_inputs(x)
+    shape = inputs.shape[1:] or (1,)
+    output_shape = build(shape)
+    batch, seed = (len(inputs), draw_seed()) if training else (inference_batch(len(inputs)), 0)
+    task = Task(network, shape, inputs.dtype, max(batch, 1), training=training, seed=seed)
+    return _run(Pass(task), inputs, output_shape)
+
+
+def _run(forward: Pass, x: Array, output_shape: Shape) -> NDArray[np.float32]:
+    outputs = np.empty((len(x), *output_shape), np.float32)
+    forward.finish(len(x), inputs=x, outputs=outputs)
+    return outputs

@@ -1,0 +1,207 @@
+"""What every layer is, and the symbols that connect layers into a graph."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from math import prod
+from typing import Annotated, Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from tepal.engine.memory import Variable
+from tepal.engine.plan import Plan, Shape, Tensor
+from tepal.errors import TepalError
+from tepal.nn import arguments
+from tepal.nn.arguments import Flag, Name, optional
+from tepal.nn.configurable import Config, Configurable, snake_case
+from tepal.nn.inference import call_on_array
+from tepal.nn.initializers import Initializer
+from tepal.nn.regularizers import Regularizer
+
+MOST_PARAMETERS = 50_000_000
+MOST_VALUES_PER_SAMPLE = 4_194_304  # in one layer's output
+MOST_LAYERS = 1000
+
+CHANNELS_LAST = {"data_format": (None, "channels_last")}
+
+
+@dataclass(frozen=True, eq=False)
+class Symbol:
+    """The output of one call of a layer, before there is any data."""
+
+    sample_shape: Shape
+    layer: "Layer"
+    inputs: tuple["Symbol", ...] = ()
+    upstream: frozenset["Layer"] = frozenset()
+
+    @property
+    def shape(self) -> tuple[int | None, ...]:
+        return (None, *self.sample_shape)
+
+
+class WeightSpec(NamedTuple):
+    shape: Shape
+    initializer: Initializer
+    regularizer: Regularizer | None = None
+    learned: bool = True
+
+
+@dataclass(eq=False, repr=False)
+class Layer(Configurable):
+    """A subclass gives its arguments as fields, and `output_for`, `weight_specs` and `lower`."""
+
+    keras_module = "keras.layers"
+    unsupported: ClassVar = {"dtype": (None, "float32"), "activity_regularizer": (None,)}
+    merges: ClassVar = False  # whether it is called on a list
+
+    _: KW_ONLY
+    name: Name = None
+    trainable: Flag = True
+    input_shape: Annotated[Any, optional(arguments.sizes)] = None
+    input_dim: Annotated[int | None, optional(arguments.whole(1))] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.named_by_user = self.name is not None
+        self.name = self.name or snake_case(type(self).__name__)
+        self.input_shape = self.input_shape or (self.input_dim and (self.input_dim,))
+        self.calls: list[Symbol] = []
+        self._variables: dict[str, Variable] = {}
+        self._learned: list[Variable] = []
+
+    def output_for(self, *shapes: Shape) -> Shape:
+        """One sample's output shape. Raises `self.misfit(...)` for input that does not fit."""
+        return shapes[0]
+
+    def weight_specs(self, shape: Shape) -> dict[str, WeightSpec]:
+        """In Keras's order. Each becomes an attribute."""
+        return {}
+
+    @abstractmethod
+    def lower(self, plan: Plan, *inputs: Tensor) -> Tensor:
+        """Add this layer's operations to a plan."""
+
+    def __call__(self, inputs: Any, training: bool = False) -> Any:
+        """Connect this layer to a graph or, given an array, apply it."""
+        given = list(inputs) if self.merges and isinstance(inputs, Sequence) else [inputs]
+        if not any(isinstance(item, Symbol) for item in given) and not self.merges:
+            return call_on_array(self._connect_to, self.trace, inputs, training)
+        if not all(isinstance(item, Symbol) for item in given) or self.merges == (len(given) < 2):
+            raise self.misfit(
+                "a list of layer outputs" if self.merges else "one layer output", inputs
+            )
+        if training:
+            raise TepalError(f"{self.title} does not support training=True inside a network.")
+        upstream = frozenset({self}).union(*(symbol.upstream for symbol in given))
+        shape = self._connect_to(*(symbol.sample_shape for symbol in given), upstream=upstream)
+        self.calls.append(output := Symbol(shape, self, tuple(given), upstream))
+        return output
+
+    def _connect_to(self, *shapes: Shape, upstream: frozenset["Layer"] = frozenset()) -> Shape:
+        output, specs = self.output_for(*shapes), self.weight_specs(shapes[0])
+        if self._variables:
+            if [spec.shape for spec in specs.values()] != [v.shape for v in self.weights]:
+                raise self.misfit("the input shape that it was first given", shapes[0])
+            return output
+        parameters = sum(prod(spec.shape) for spec in specs.values())
+        parameters += sum(layer.count_params() for layer in upstream)
+        for what, amount, limit in [
+            ("parameters", parameters, MOST_PARAMETERS),
+            ("layers", len(upstream), MOST_LAYERS),
+            ("values per sample in one layer", prod(output), MOST_VALUES_PER_SAMPLE),
+        ]:
+            if amount > limit:
+                raise TepalError(
+                    f"{self.title} takes the network to {amount:,} {what}; the limit is {limit:,}."
+                )
+        for name, spec in specs.items():
+            variable = self._variables[name] = Variable(
+                spec.initializer(spec.shape), name, spec.learned
+            )
+            variable.l1, variable.l2 = spec.regularizer.strengths if spec.regularizer else (0, 0)
+            self._learned += [variable] if spec.learned else []
+            setattr(self, name, variable)
+        return output
+
+    def trace(self, plan: Plan, *inputs: Tensor) -> Tensor:
+        for variable in self._learned:
+            variable.trainable = self.trainable
+        return self.lower(plan, *inputs)
+
+    @property
+    def title(self) -> str:
+        return f"Layer {self.name!r} ({type(self).__name__})"
+
+    def misfit(self, expected: str, received: object) -> TepalError:
+        return TepalError(f"{self.title} expects {expected}, but received {received}.")
+
+    def image(self, shape: Shape) -> Shape:
+        """`shape`, which must be an image's."""
+        if len(shape) != 3:
+            hint = " Grey images need a last axis of 1." if len(shape) == 2 else ""
+            raise TepalError(f"{self.misfit('(height, width, channels)', shape)}{hint}")
+        return shape
+
+    @property
+    def input(self) -> Any:
+        inputs = self._first_call().inputs or (self.output,)
+        return list(inputs) if self.merges else inputs[0]
+
+    @property
+    def output(self) -> Symbol:
+        return self._first_call()
+
+    def _first_call(self) -> Symbol:
+        if not self.calls:
+            raise TepalError(f"{self.title} is not connected to an input yet.")
+        return self.calls[0]
+
+    @property
+    def weights(self) -> list[Variable]:
+        return list(self._variables.values())
+
+    @property
+    def trainable_weights(self) -> list[Variable]:
+        return list(self._learned) if self.trainable else []
+
+    @property
+    def non_trainable_weights(self) -> list[Variable]:
+        trainable = set(self.trainable_weights)
+        return [weight for weight in self.weights if weight not in trainable]
+
+    def count_params(self) -> int:
+        return sum(weight.size for weight in self.weights)
+
+    def get_weights(self) -> list[NDArray[np.float32]]:
+        return [weight.numpy() for weight in self.weights]
+
+    def set_weights(self, weights: Sequence[ArrayLike]) -> None:
+        """All of them or, if any does not fit, none."""
+        own = self.weights
+        if len(weights) != len(own):
+            raise self.misfit(f"{len(own)} weight arrays", len(weights))
+        arrays = [np.asarray(value, np.float32) for value in weights]
+        for index, (variable, array) in enumerate(zip(own, arrays, strict=True)):
+            if array.shape != variable.shape:
+                wanted = f"shape {variable.shape} for weight {index} ({variable.name})"
+                raise self.misfit(wanted, array.shape)
+        for variable, array in zip(own, arrays, strict=True):
+            variable.assign(array)
+
+    def get_config(self) -> Config:
+        config = super().get_config()
+        del config["input_shape"], config["input_dim"]
+        return config
+
+    @classmethod
+    def from_config(cls, config: Config) -> Any:
+        # Keras 3 spells the type as a policy object.
+        if isinstance(policy := config.get("dtype"), dict) and isinstance(
+            policy.get("config"), dict
+        ):
+            config = config | {"dtype": policy["config"].get("name")}
+        return super().from_config(config)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name}>"

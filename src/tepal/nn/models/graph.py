@@ -1,0 +1,121 @@
+"""A network's structure: a layer made of layers."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from tepal.engine.memory import Variable
+from tepal.engine.plan import Plan, Shape, Tensor
+from tepal.errors import TepalError, unknown
+from tepal.nn.configurable import snake_case
+from tepal.nn.layers.base import Layer, Symbol
+
+
+class Graph(Layer):
+    def __init__(self, name: str | None, trainable: bool) -> None:
+        self.layers: list[Layer] = []
+        self.symbols: list[Symbol] = []  # from the input to the output, each after its own inputs
+        super().__init__(name=name, trainable=trainable)
+
+    def connect(self, start: Symbol, end: Symbol) -> None:
+        self.symbols = _in_keras_order(end)
+        if [symbol for symbol in self.symbols if not symbol.inputs] != [start]:
+            raise TepalError("A network has one Input, and its output must come from that alone.")
+        self.input_shape = start.shape
+
+    @property
+    def built(self) -> bool:
+        return bool(self.symbols)
+
+    @property
+    def title(self) -> str:
+        return f"Network {self.name!r}"
+
+    @property
+    def input(self) -> Symbol:
+        return self._ends()[0]
+
+    @property
+    def output(self) -> Symbol:
+        return self._ends()[1]
+
+    @property
+    def inputs(self) -> list[Symbol]:
+        return [self.input]
+
+    @property
+    def outputs(self) -> list[Symbol]:
+        return [self.output]
+
+    @property
+    def output_shape(self) -> tuple[int | None, ...]:
+        return self.output.shape
+
+    def _ends(self) -> tuple[Symbol, Symbol]:
+        if not self.built:
+            raise TepalError(f"{self.title} has no input shape yet. Start it with Input(shape).")
+        return self.symbols[0], self.symbols[-1]
+
+    def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
+        if index is not None:
+            return self.layers[index]
+        named = {str(layer.name): layer for layer in self.layers}
+        if name not in named:
+            raise unknown("layer", name, named)
+        return named[name]
+
+    @property
+    def weights(self) -> list[Variable]:
+        return list(dict.fromkeys(weight for layer in self.layers for weight in layer.weights))
+
+    @property
+    def trainable_weights(self) -> list[Variable]:
+        return list(dict.fromkeys(w for layer in self.layers for w in layer.trainable_weights))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "trainable":
+            for layer in self.layers:
+                layer.trainable = value
+
+    def output_for(self, *shapes: Shape) -> Shape:
+        if shapes[0] != self.input.sample_shape:
+            raise self.misfit(f"samples of shape {self.input.sample_shape}", shapes[0])
+        return self.output.sample_shape
+
+    def lower(self, plan: Plan, *inputs: Tensor) -> Tensor:
+        tensors = {self.input: inputs[0]}
+        for symbol in self.symbols[1:]:
+            tensors[symbol] = symbol.layer.trace(plan, *(tensors[s] for s in symbol.inputs))
+        return tensors[self.output]
+
+
+def _in_keras_order(output: Symbol) -> list[Symbol]:
+    """Furthest from the output first, then as met on the way back. Weights follow this order."""
+    met: dict[Symbol, int] = {}
+    finished: list[Symbol] = []
+    pending = [(output, False)]
+    while pending:
+        symbol, expanded = pending.pop()
+        if expanded:
+            finished.append(symbol)
+        elif symbol not in met:
+            met[symbol] = len(met)
+            pending += [(symbol, True), *((source, False) for source in reversed(symbol.inputs))]
+    depth = dict.fromkeys(met, 0)
+    for symbol in reversed(finished):
+        for source in symbol.inputs:
+            depth[source] = max(depth[source], depth[symbol] + 1)
+    return sorted(met, key=lambda symbol: (-depth[symbol], met[symbol]))
+
+
+def name_uniquely(layers: Iterable[Layer]) -> None:
+    """Number the layers that the user did not name: dense, dense_1 and so on."""
+    taken: set[str | None] = set()
+    for layer in sorted(dict.fromkeys(layers), key=lambda layer: not layer.named_by_user):
+        if layer.name in taken and layer.named_by_user:
+            raise TepalError(f"Two layers are named {layer.name!r}. Each needs a name of its own.")
+        number = 0
+        while layer.name in taken:
+            number += 1
+            layer.name = f"{snake_case(type(layer).__name__)}_{number}"
+        taken.add(layer.name)
