@@ -1,1 +1,38 @@
 """Train, honestly score and deploy a neural classifier in seconds on a CPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tepal.errors import TepalError
+
+if TYPE_CHECKING:
+    from tepal import datasets, nn
+    from tepal.estimator import Classifier
+    from tepal.model import Model, inspect, load, recipe, train
+
+__version__ = "0.1.0"
+__all__ = [
+    "Classifier",
+    "Model",
+    "TepalError",
+    "datasets",
+    "inspect",
+    "load",
+    "nn",
+    "recipe",
+    "train",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Import each name on first use, so that nobody waits for a part that they do not need."""
+    if name in ("datasets", "nn"):
+        return import_module(f"tepal.{name}")
+    if name in __all__:
+        home = "tepal.estimator" if name == "Classifier" else "tepal.model"
+        return getattr(import_module(home), name)
+    raise AttributeError(f"module 'tepal' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -68,7 +68,8 @@ def mean_logits(outputs: Iterable[Floats]) -> Floats:
     fitted to single members' predictions suits the whole ensemble.
     """
     logs = [np.log(np.maximum(per_class(output), SMALLEST_PROBABILITY)) for output in outputs]
-    return sum(logs[1:], logs[0]) / np.float32(len(logs))
+    mean: Floats = np.mean(logs, axis=0)
+    return mean
 
 
 def per_class(output: Floats) -> Floats:

@@ -1,0 +1,6 @@
+"""`python -m tepal`."""
+
+from tepal.cli import main
+
+if __name__ == "__main__":
+    main()

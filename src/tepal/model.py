@@ -1,0 +1,195 @@
+"""The public face of the workflow: `train`, `load`, `inspect` and the `Model`."""
+
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Literal, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tepal import data as reader
+from tepal.data import Predictions, ReadOptions
+from tepal.errors import TepalError, unknown
+from tepal.files import FilePath
+from tepal.workflow import evaluation, saving, summaries, training
+from tepal.workflow.building import callback_files
+from tepal.workflow.outputs import check_model_output, check_output, new_model_path
+from tepal.workflow.pipeline import Pipeline
+from tepal.workflow.plain_text import printable
+from tepal.workflow.predicting import label_values, predictions
+from tepal.workflow.procedure import RecipeSource, settle
+from tepal.workflow.recipe import SIZED_RECIPES, recipe_text
+from tepal.workflow.record import Record, Score
+
+
+@dataclass(eq=False, repr=False)
+class Model:
+    """A trained classifier, with its preprocessing, class names and honest score.
+
+    The `**reading` keywords of its methods are those of `tepal.data.ReadOptions`.
+    """
+
+    pipeline: Pipeline
+    record: Record
+    path: Path | None = None
+    """The file that it was last saved to or loaded from."""
+    fit_seconds: float | None = None
+    """How long training and scoring took. The file omits it, so that a seed fixes its bytes."""
+
+    @property
+    def classes(self) -> list[Any]:
+        """The labels, in the order of `predict_proba`'s columns."""
+        return list(label_values(self.pipeline.classes, self.record.text_labels).tolist())
+
+    @property
+    def features(self) -> list[str]:
+        """The columns used; for images, their shape."""
+        return summaries.features(self.pipeline)
+
+    @property
+    def score(self) -> Score:
+        return self.record.score
+
+    @property
+    def history(self) -> dict[str, list[float]]:
+        """Figures for each epoch of the first member; `record.curves` has every member's."""
+        return self.record.curves[0].history
+
+    def predictions(
+        self,
+        *data: Any,
+        save_seen: FilePath | None = None,
+        threads: int | None = None,
+        **reading: Any,
+    ) -> Iterator[Predictions]:
+        """Labels, probabilities and flags, a chunk of rows at a time and in input order."""
+        return predictions(self.pipeline, data, _options(reading), save_seen, threads)
+
+    @overload
+    def predict(self, *data: Any, output: None = None, **options: Any) -> NDArray[Any]: ...
+    @overload
+    def predict(self, *data: Any, output: FilePath, **options: Any) -> None: ...
+    def predict(self, *data: Any, output: FilePath | None = None, **options: Any) -> Any:
+        """Return a label per row; or stream the full answers to `output`, a table file or "-"."""
+        if output is None:
+            chosen = [chunk.chosen for chunk in self.predictions(*data, **options)]
+            labels = label_values(self.pipeline.classes, self.record.text_labels)
+            return labels[np.concatenate([np.empty(0, np.int32), *chosen])]
+        if output != "-":
+            check_output(output, [*data, self.path])
+        return reader.write_predictions(self.predictions(*data, **options), output)
+
+    def predict_proba(self, *data: Any, **options: Any) -> NDArray[np.float32]:
+        """Probabilities, as [rows, classes]."""
+        chunks = [chunk.probabilities for chunk in self.predictions(*data, **options)]
+        return np.concatenate([np.empty((0, len(self.pipeline.classes)), np.float32), *chunks])
+
+    def evaluate(self, data: Any, *, threads: int | None = None, **reading: Any) -> Score:
+        """Score labelled rows, leaving out any that the model learned from."""
+        layout, classes = self.pipeline.preprocessing.layout, self.pipeline.classes
+        rows = reader.load_like(data, layout, classes, _options(reading))
+        return evaluation.evaluate(self.pipeline, self.record, rows, threads)
+
+    def save(self, path: FilePath) -> None:
+        check_model_output(path, ())
+        saving.save(path, self.pipeline, self.record)
+        self.path = Path(path)
+
+    def summary(self) -> None:
+        """Print what the model takes, its network, how it was trained and how it scored."""
+        print(summaries.model_text(self.pipeline, self.record))
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `tepal train --json` prints."""
+        return summaries.model_facts(self.pipeline, self.record) | {
+            "fit_seconds": self.fit_seconds,
+            "model": self.path and str(self.path),
+        }
+
+    def __repr__(self) -> str:
+        return f"<tepal.Model of {self.record.target!r}: {summaries.headline(self.score)}>"
+
+
+def train(
+    data: Any,
+    target: str | None = None,
+    *,
+    recipe: RecipeSource = "auto",
+    test: Any = None,
+    epochs: int | None = None,
+    seed: int = 0,
+    folds: int | None = None,
+    balance: bool = False,
+    threads: int | None = None,
+    output: FilePath | Literal[True] | None = None,
+    quiet: bool = False,
+    **reading: Any,
+) -> Model:
+    """Train a classifier and score it on rows that had no influence on the one that answers them.
+
+    Args:
+        data: A file, folder, built-in name, data frame, or pair `(X, y)`.
+        target: The column to predict, if it is not clear.
+        recipe: A built-in name, a TOML file, or a compiled `tepal.nn` network.
+        test: Labelled data that is used for the score and nothing else.
+        epochs: Replaces the recipe's number of epochs.
+        seed: The same seed gives the same model, on any number of threads.
+        folds: Score by cross-validation with this many folds.
+        balance: Give up some accuracy to find more of the rare classes.
+        threads: The most cores to use; by default, all.
+        output: Save the model to this file or, if True, under a new name taken from the data.
+        quiet: Keep notes and progress, though not warnings, off standard error.
+        **reading: The fields of `tepal.data.ReadOptions`, such as `ignore`, `group` and `time`.
+    """
+    start, inputs = time.perf_counter(), (data, test, recipe)
+    if output:
+        check_model_output(new_model_path(data) if output is True else output, inputs)
+    if folds is not None and test is not None:
+        raise TepalError("--folds and --test are two ways to score a model: choose one.")
+    options = _options(reading | {"target": target})
+    dataset = reader.load(data, options)
+    if test is not None:
+        rows = reader.load_like(test, dataset.examples.layout, dataset.classes, options)
+        dataset = replace(dataset, test=rows)
+    for note in (*(() if quiet else dataset.notes), *(f"Warning: {w}" for w in dataset.warnings)):
+        _tell(note)
+    procedure = settle(recipe, dataset, epochs, seed, balance)
+    for path in callback_files(procedure.recipe):
+        check_output(path, inputs)
+    model = Model(*training.train(dataset, procedure, folds, threads, None if quiet else _tell))
+    model.fit_seconds = time.perf_counter() - start
+    if output:
+        # A new name is chosen again: another training may have taken the first meanwhile.
+        model.save(new_model_path(data) if output is True else output)
+    return model
+
+
+def load(path: FilePath) -> Model:
+    """Open a .tepal file. Nothing in it can run code."""
+    return Model(*saving.load(path), path=Path(path))
+
+
+def inspect(data: Any, target: str | None = None, **reading: Any) -> dict[str, Any]:
+    """What `train` would read: each column's kind and role, class counts, notes and warnings."""
+    return reader.describe(reader.load(data, _options(reading | {"target": target})))
+
+
+def recipe(source: FilePath) -> str:
+    """The TOML text of a built-in recipe, or of the recipe that a model file was trained with."""
+    if source in SIZED_RECIPES:
+        raise TepalError(f"{source} is sized to the data: train with it, then name the model here.")
+    return load(source).record.recipe.to_toml() if Path(source).is_file() else recipe_text(source)
+
+
+def _options(keywords: dict[str, Any]) -> ReadOptions:
+    known = [field.name for field in fields(ReadOptions)]
+    for name in keywords.keys() - known:
+        raise unknown("option", name, known)
+    return ReadOptions(**keywords)
+
+
+def _tell(note: str) -> None:
+    print(printable(note), file=sys.stderr)

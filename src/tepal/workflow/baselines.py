@@ -1,0 +1,34 @@
+"""The simple classifiers that a network has to beat."""
+
+import numpy as np
+
+from tepal.data import Dataset, Images, Preprocessing, fit_preprocessing
+from tepal.workflow.auto import logistic_regression
+from tepal.workflow.building import adapted
+from tepal.workflow.crew import Crew
+from tepal.workflow.fitting import priorities
+from tepal.workflow.lesson import Encoded, Lesson, teach
+from tepal.workflow.procedure import Procedure
+from tepal.workflow.scores import LOGISTIC, MAJORITY, Labels
+
+
+def baseline_choices(
+    learn: Dataset, held: Dataset, preprocessing: Preprocessing, procedure: Procedure, crew: Crew
+) -> dict[str, Labels]:
+    """What each baseline answers for `held`, having learned from the same rows as the network."""
+    if not isinstance(learn.examples, Images):
+        preprocessing = fit_preprocessing(learn.examples)
+    shape = preprocessing.input_shape
+    recipe = adapted(logistic_regression(len(learn), shape), shape)
+    with crew.seat():
+        lesson = Lesson(
+            recipe, procedure.seed, learn.classes, Encoded.training(learn, preprocessing)
+        )
+        network = teach(lesson, crew, counted=False).network
+        inputs = Encoded.new(held, preprocessing).inputs
+        probabilities = network.predict(inputs, verbose=0, threads=crew.threads)
+    weights = priorities(learn.labels, len(learn.classes), procedure.balance)
+    return {
+        MAJORITY: np.full(len(held), np.bincount(learn.labels).argmax(), np.int32),
+        LOGISTIC: (probabilities * weights).argmax(axis=1),
+    }

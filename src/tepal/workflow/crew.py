@@ -1,0 +1,64 @@
+"""Training several networks side by side, under one progress bar."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from threading import Event, Semaphore
+from typing import Any, Self, TypeVar
+
+from tepal.engine.host import default_threads
+from tepal.workflow.recipe import whole_number
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Crew:
+    """Shares cores among networks. Its maps may nest: only a network in training takes a seat."""
+
+    def __init__(self, cores: int | None, networks: int, epochs: int | None = None) -> None:
+        """Given the `epochs` of all the networks together, show progress to anyone watching."""
+        cores = default_threads() if cores is None else whole_number("threads", cores, 1, 1024)
+        self.threads = max(1, cores // networks)
+        self._width = cores // self.threads
+        self._seats = Semaphore(self._width)
+        self._dismissed = Event()
+        self._bar: Any = None
+        if epochs and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+            from tqdm import tqdm
+
+            layout = "{percentage:3.0f}% |{bar:24}| {remaining} left - {desc}"
+            self._bar = tqdm(total=epochs, bar_format=layout, file=sys.stderr, leave=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # After Ctrl-C or an error, the other threads would train on unseen.
+        self._dismissed.set()
+        if self._bar is not None:
+            self._bar.close()
+
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        from joblib import Parallel, delayed
+
+        run = Parallel(min(self._width, len(items)), backend="threading", batch_size=1)
+        return list(run(delayed(work)(item) for item in items))
+
+    @contextmanager
+    def seat(self) -> Iterator[None]:
+        with self._seats:
+            self.report(0, {})
+            yield
+
+    def report(self, epochs: float, logs: Mapping[str, float]) -> None:
+        """Count more epochs as done, and end the calling thread's work if it is not wanted."""
+        if self._dismissed.is_set():
+            raise CancelledError
+        if self._bar is not None and epochs:
+            with self._bar.get_lock():
+                if logs:
+                    figures = "loss {loss:.3f}, accuracy {accuracy:.1%}".format_map(logs)
+                    self._bar.set_description_str(figures, refresh=False)
+                self._bar.update(min(epochs, self._bar.total - self._bar.n))

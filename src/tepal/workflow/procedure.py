@@ -1,0 +1,137 @@
+"""What a user asked to be trained, settled against the data."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from tepal import nn
+from tepal.data import Dataset, Images, fit_preprocessing
+from tepal.errors import TepalError
+from tepal.files import FilePath
+from tepal.workflow.auto import sized_recipe
+from tepal.workflow.building import Metrics
+from tepal.workflow.lesson import Weights
+from tepal.workflow.recipe import (
+    SIZED_RECIPES,
+    Config,
+    Recipe,
+    parse_recipe,
+    read_recipe,
+    whole_number,
+)
+
+RecipeSource = FilePath | Recipe | nn.Model
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """All that decides a model, apart from its rows."""
+
+    recipe: Recipe
+    name: str = "custom"
+    seed: int = 0
+    balance: bool = False
+    frozen_weights: Weights = field(default_factory=dict)
+    metrics: Metrics = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def epochs(self) -> int:
+        """Over all its networks."""
+        recipe = self.recipe
+        return recipe.members * recipe.epochs + (2 * recipe.finish.epochs if recipe.finish else 0)
+
+
+def settle(
+    source: RecipeSource,
+    data: Dataset,
+    epochs: int | None = None,
+    seed: int = 0,
+    balance: bool = False,
+) -> Procedure:
+    name = "custom"
+    frozen: Weights = {}
+    metrics: Metrics = ()
+    notes: tuple[str, ...] = ()
+    if isinstance(source, Recipe):
+        recipe = source
+    elif isinstance(source, nn.Model):
+        recipe = _recipe_of(source)
+        _check_input(source, data)
+        frozen = {layer.name: layer.get_weights() for layer in source.layers if not layer.trainable}
+        metrics = tuple(metric for metric in source.metrics if metric.function)
+        notes = ("A copy of the network is trained; only its frozen layers keep their weights.",)
+    elif source in SIZED_RECIPES:
+        name = str(source)
+        recipe, notes = sized_recipe(name, data)
+    elif isinstance(source, str | os.PathLike):
+        name, recipe = os.path.split(source)[1], read_recipe(source)
+    else:
+        raise TepalError(
+            "A recipe is a name, a TOML file or a compiled tepal.nn network (tepal.nn.from_keras "
+            f"converts one from Keras), not a {type(source).__name__}."
+        )
+    if epochs is not None:
+        recipe = _lasting(recipe, whole_number("epochs", epochs, 1, 1_000_000))
+    seed = whole_number("seed", seed, 0, 2**32 - 1)
+    return Procedure(recipe, name, seed, bool(balance), frozen, metrics, notes)
+
+
+def _lasting(recipe: Recipe, epochs: int) -> Recipe:
+    """The recipe at another length, of which a finish keeps its share."""
+    finish = recipe.finish
+    if finish:
+        closing = math.ceil(epochs * finish.epochs / (recipe.epochs + finish.epochs))
+        finish, epochs = msgspec.structs.replace(finish, epochs=closing), max(1, epochs - closing)
+    return msgspec.structs.replace(recipe, epochs=epochs, finish=finish)
+
+
+def _recipe_of(network: nn.Model) -> Recipe:
+    if not network.compiled:
+        raise TepalError("Compile the network first: a recipe needs its optimizer and loss.")
+    entries = nn.models.serialize(network)["config"]["layers"]
+    starts = {entry["config"]["name"] for entry in entries if entry["class_name"] == "InputLayer"}
+    layers = [
+        _part(entry) | {"inputs": ["input" if name in starts else name for name in _sources(entry)]}
+        for entry in entries
+        if entry["class_name"] != "InputLayer"
+    ]
+    keys = {
+        "layers": layers,
+        "optimizer": _part(nn.optimizers.serialize(network.optimizer)),
+        "loss": _part(nn.losses.serialize(network.loss)),
+    }
+    return parse_recipe(keys, "The network")
+
+
+def _part(entry: Config) -> Config:
+    return {"class_name": entry["class_name"], "config": entry["config"]}
+
+
+def _sources(entry: Any) -> Iterator[str]:
+    """The layers that feed one entry of a Functional configuration."""
+    nodes = entry.get("inbound_nodes", ())
+    if len(nodes) > 1:
+        raise TepalError(f"A recipe cannot use one layer twice, as this uses {entry['name']!r}.")
+    for node in nodes:
+        tensors = node["args"][0]
+        for tensor in tensors if isinstance(tensors, list | tuple) else [tensors]:
+            yield tensor["config"]["keras_history"][0]
+
+
+def _check_input(network: nn.Model, data: Dataset) -> None:
+    """The input is rebuilt to fit, as only training shows how wide categories are once encoded."""
+    if not network.built:
+        return
+    examples, shape = data.examples, tuple(network.input_shape[1:])
+    if isinstance(examples, Images):
+        sizes, found = {math.prod(examples.layout)}, f"images of shape {examples.layout}"
+    else:
+        columns, width = len(examples.layout.features), fit_preprocessing(examples).input_shape[0]
+        sizes, found = {columns, width}, f"{columns} features"
+    if math.prod(shape) not in sizes:
+        raise TepalError(f"The network's input has shape {shape}, but the data has {found}.")

@@ -1,0 +1,69 @@
+"""Which rows are copies of each other, or of rows that a model learned from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tepal.data import Dataset, Examples, Images
+from tepal.workflow.splits import Rows, Splitter, joined, numbered
+
+Fingerprints = NDArray[np.uint64]
+
+# Repeats count as natural where chance alone would give this share of the distinct rows a twin.
+CHANCE_OF_TWIN = 0.05
+
+
+@dataclass(frozen=True)
+class Repeats:
+    fingerprints: Fingerprints
+    natural: bool
+    """Few distinct rows are possible, so equal rows are separate cases and no leak."""
+    units: Rows
+    """Equal for rows that are copies or in one group."""
+    count: int
+
+    @classmethod
+    def find(cls, data: Dataset, natural: bool | None = None) -> "Repeats":
+        fingerprints = data.examples.fingerprints()
+        units = numbered(fingerprints)
+        distinct = int(units.max()) + 1
+        if natural is None:
+            natural = distinct < len(data) and _chance(data.examples) * distinct > CHANCE_OF_TWIN
+        if natural:
+            units = np.arange(len(data))
+        if data.groups is not None:
+            units = joined(units, numbered(data.groups))
+        return cls(fingerprints, natural, units, len(data) - distinct)
+
+    def splitter(self, data: Dataset, seed: int) -> Splitter:
+        return Splitter(data.labels, self.units, data.times, seed)
+
+    def memory(self, rows: Rows | slice = slice(None)) -> Fingerprints:
+        """What a model keeps to recognise these rows; nothing if equal rows prove nothing."""
+        return self.fingerprints[:0] if self.natural else np.unique(self.fingerprints[rows])
+
+    def unseen(self, memory: Fingerprints) -> Rows:
+        return np.flatnonzero(~np.isin(self.fingerprints, memory))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not self.count:
+            return ()
+        repeated = "1 row repeats" if self.count == 1 else f"{self.count:,} rows repeat"
+        if self.natural:
+            return (f"{repeated} another, as expected where few distinct rows are possible.",)
+        return (f"{repeated} another; copies stay on one side of every split.",)
+
+
+def _chance(examples: Examples) -> float:
+    """The chance that two rows are equal, were the columns independent."""
+    if isinstance(examples, Images):
+        return 0.0
+    chance = 1.0
+    for column in (*examples.numbers, *(each.codes for each in examples.categories.values())):
+        shares = np.unique(column, return_counts=True)[1] / len(examples)
+        chance *= float((shares**2).sum())
+        if chance * len(examples) < CHANCE_OF_TWIN:
+            break
+    return chance

@@ -1,0 +1,91 @@
+"""Choosing the rows that give an honest score, and what may learn from which."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tepal.data import Dataset
+from tepal.errors import TepalError
+from tepal.workflow.auto import outer_folds_to_score
+from tepal.workflow.recipe import Recipe
+from tepal.workflow.repeats import Repeats
+from tepal.workflow.splits import Rows, Splitter
+
+
+class Trial(NamedTuple):
+    """One run of the whole procedure."""
+
+    learn: Rows | None
+    """None for all the training rows."""
+    held: Rows | None
+    """Rows of the scored data; None if the run gives no score, or holds back its own rows."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """The first trial's model is the one shipped."""
+
+    trials: list[Trial]
+    scored: Dataset
+    units: Rows
+    """Of the scored data."""
+    method: str
+    note: str
+    seen_rows: int = 0
+
+
+def design(
+    data: Dataset, recipe: Recipe, folds: int | None, repeats: Repeats, splitter: Splitter
+) -> Design:
+    everything, timed = Trial(None, None), data.times is not None
+    rows = "the latest rows" if timed else "rows" if data.groups is None else "whole groups"
+
+    def on_training_data(trials: list[Trial], method: str, note: str) -> Design:
+        return Design(trials, data, repeats.units, method, note)
+
+    if folds:
+        splits = splitter.folds(folds)
+        if len(splits) < folds:
+            raise TepalError(
+                f"--folds {folds} needs as many separate rows or groups: {len(splits)}."
+            )
+        others = "earlier periods" if timed else "other folds"
+        note = (
+            f"Each of {folds} folds was scored by a model trained from scratch on the {others}. "
+            "The model itself learned from all rows."
+        )
+        trials = [everything, *map(Trial._make, splits)]
+        return on_training_data(trials, "cross-validation", note)
+    if data.test is not None:
+        return _on_test(data.test, repeats)
+    if recipe.members > 1:
+        count = max(2, round(1 / recipe.holdout))
+        splits = [splitter.holdout(recipe.holdout)] if timed else splitter.folds(count)
+        splits = splits[: outer_folds_to_score(data, len(splits))]
+        method = "outer holdout" if len(splits) == 1 else "outer folds"
+        times = "once" if len(splits) == 1 else f"{len(splits)} times"
+        note = (
+            f"For the score, the whole training was repeated {times} with {rows} held back. "
+            "The model itself learned from all rows."
+        )
+        return on_training_data([everything, *map(Trial._make, splits)], method, note)
+    if recipe.finish:
+        note = (
+            f"The score is that of a twin of the model, from which {rows} were held back. "
+            "The model itself learned from those too, in its closing epochs."
+        )
+        return on_training_data([everything], "twin holdout", note)
+    note = f"The score is from {rows} that were held back from the model."
+    return on_training_data([Trial(*splitter.holdout(recipe.holdout))], "holdout", note)
+
+
+def _on_test(test: Dataset, training: Repeats) -> Design:
+    repeats = Repeats.find(test, training.natural)
+    unseen = repeats.unseen(training.memory())
+    if not len(unseen):
+        raise TepalError(
+            "Every test row is also a training row, so they can give no honest score. "
+            "Leave out --test, and rows will be held back for the score."
+        )
+    note = "The score is from test rows that had no part in training."
+    seen = len(test) - len(unseen)
+    return Design([Trial(None, unseen)], test, repeats.units, "test set", note, seen)
