@@ -229,7 +229,9 @@ def test_a_table_of_words_alone_keeps_all_its_rows(saved, header, end):
     assert len(load(path, ReadOptions(target="3"))) == 30
 
 
-@pytest.mark.parametrize("header", [["400", "410", "420", "kind"], ["0", "1", "2", "3"]])
+@pytest.mark.parametrize(
+    "header", [["400", "410", "420", "kind"], ["0", "1", "2", "3"], ["x", "2019", "2020", "y"]]
+)
 def test_numbers_can_be_names(saved, header):
     rows = [[n % 7 / 3, n % 5 / 3, n % 11 / 3, "ab"[n % 2]] for n in range(30)]
     assert load(saved(text(header=header, rows=rows))).examples.layout.features == header[:3]
@@ -245,6 +247,7 @@ def test_numbers_can_be_names(saved, header):
         (CLEAN[:-12], "Line 41 has 4 fields"),
         (CLEAN.replace("New York", '"New York', 1), "Line 3 opens a quote"),
         (CLEAN.replace("4.09", "4.O9"), r"Line 3, column 'größe': '4.O9' is not a number"),
+        ("about 5,3,1,0\n" + "".join(f"{n}.5,3,{n},{n % 2}\n" for n in range(20)), "Line 1, col"),
         ("d,label\n01/02/2024,a\n03/04/2024,b\n", r"Line 2, column 'd'.*--date-order"),
         ("n;label\n1,234;a\n987;b\n", r"Line 2, column 'n': '1,234'.*--decimal"),
         ('{"a": 1}\n{"a": 2,}\n', "Line 2 is not one JSON object"),

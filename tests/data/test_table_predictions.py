@@ -108,6 +108,13 @@ def test_new_dates_are_read_in_the_order_of_the_training_dates():
     assert next(read_unlabelled({"day": "01/02/1970"}, layout)).numbers.tolist() == [[31]]
 
 
+def test_a_new_number_may_carry_the_unit_that_its_column_names():
+    layout = load({"height (cm)": [150, 180.5], "label": ["a", "b"]}).examples.layout
+    assert next(read_unlabelled(["170 cm"], layout)).numbers.tolist() == [[170]]
+    with pytest.raises(TepalError, match="'2 m' is not a number"):
+        next(read_unlabelled(["2 m"], layout))
+
+
 def test_labelled_rows_get_the_models_classes(typed):
     rows = "label,width,colour,length\nB,1,red,2\n,1,red,2\nb,1,red,2\n"
     dataset = load_like(typed(rows), LAYOUT, TRAINING.classes)

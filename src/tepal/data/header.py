@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
+import numpy as np
+
 from tepal.data.dates import is_date
 from tepal.data.numerals import is_numeral, parse_numbers
 from tepal.data.options import ReadOptions
@@ -65,7 +67,10 @@ class _Data:
             for place, cells in enumerate(columns)
             if 5 * sum(map(is_value, cells)) > 4 * len(cells)
         ]
-        self._categories = {p: set(columns[p]) for p in set(range(self.width)) - set(self._numeric)}
+        self._texts = {
+            place: Counter(self._present([row[place] for row in rows if place < len(row)]))
+            for place in set(range(self.width)) - set(self._numeric)
+        }
 
     def first_full_row(self) -> int:
         """The first row that is no comment, and neither a title nor a sparse note."""
@@ -77,14 +82,16 @@ class _Data:
         return 0
 
     def is_heading(self, row: Words, first: bool) -> bool:
-        """Whether the row has words where data has numbers. In the `first`, one word can do."""
+        """Whether the row has words where data has numbers, and is not data with a slip in it."""
         values = self._values(row)
         words = len(self._present([row[p] for p in self._numeric if p < len(row)])) - values
         if first and not values:
             return words > 0
-        if any(place < len(row) and row[place] in seen for place, seen in self._categories.items()):
+        if any(place < len(row) and seen[row[place]] > 1 for place, seen in self._texts.items()):
             return False
-        return words > (0 if first else values)
+        if first and words > 0:
+            return words >= values or self._runs_in_order(row)
+        return words > values
 
     def is_unlike(self, rows: Sequence[Words], predicting: bool) -> bool:
         """Whether the first row is a header although it has no word above a column of numbers."""
@@ -96,16 +103,20 @@ class _Data:
         strangers = [
             first[place] not in cells
             for place, cells in enumerate(zip(*rest, strict=True))
-            if first[place] and place in self._categories and 3 * len(set(cells)) <= len(rest)
+            if first[place] and place in self._texts and 3 * len(set(cells)) <= len(rest)
         ]
-        if self._numeric:  # Names such as years or wavelengths run in order.
-            numbers = parse_numbers([first[place] for place in self._numeric if place < len(first)])
-            rising = {bool(a < b) for a, b in pairwise(numbers)}
-            in_order = rising == {True} or (rising == {False} and len(numbers) > 8)
-            return len(rest) >= 10 and bool(strangers) and all(strangers) and in_order
+        if self._numeric:
+            unseen_words = bool(strangers) and all(strangers)
+            return len(rest) >= 10 and unseen_words and self._runs_in_order(first)
         if len(rest) < 10 or not strangers:
             return not predicting
         return 2 * sum(strangers) > len(strangers)
+
+    def _runs_in_order(self, row: Words) -> bool:
+        """As names do that are years or wavelengths. A few falling numbers may be chance."""
+        numbers = parse_numbers([row[place] for place in self._numeric if place < len(row)])
+        rising = {bool(a < b) for a, b in pairwise(numbers[~np.isnan(numbers)])}
+        return rising == {True} or (rising == {False} and len(numbers) > 8)
 
     def _present(self, cells: Collection[str]) -> Words:
         return [cell for cell in cells if value_key(cell) not in self._blanks]

@@ -21,6 +21,7 @@ _TRUTH = dict.fromkeys(["true", "yes", "t", "y", "1"], 1.0) | dict.fromkeys(
 )
 _BOOLEANS = ({"true", "false", "yes", "no"}, {"yes", "no", "y", "n"}, {"true", "false", "t", "f"})
 _NAMED_DATE = re.compile(r"(?i:(^|[\W_])date($|[\W_]))|[a-z]Date$")
+_UNIT_IN_NAME = re.compile(r"\(([a-z]+)\)$")
 _SAMPLE = 500
 _FEW = 12
 """So few distinct numbers beside a word, as in `1, 2, 3+`, are categories."""
@@ -108,7 +109,8 @@ class ColumnReader:
         elif column.kind == "date":
             values = dates.parse_dates(words, self._date_order(column, name))
         else:
-            values = numerals.parse_numbers(words, self._decimal(column, name), column.unit)
+            unit = column.unit or "".join(_UNIT_IN_NAME.findall(column.name))
+            values = numerals.parse_numbers(words, self._decimal(column, name), unit)
         for code in np.isnan(values).nonzero()[0].tolist():
             if words[code] and value_key(words[code]) not in self._no_number:
                 unit = f" in {column.unit}" if column.unit else ""
