@@ -1,0 +1,1 @@
+"""Tepal and its peers, timed side by side: `python -m benchmarks`."""
