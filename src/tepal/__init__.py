@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from tepal.errors import TepalError
+from tepal.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from tepal import datasets, nn
     from tepal.estimator import Classifier
     from tepal.model import Model, inspect, load, recipe, train
 
-__version__ = "0.1.0"
 __all__ = [
     "Classifier",
     "Model",

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import assert_all_finite, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_consistent_length,
@@ -45,8 +45,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        rows = self._checked(X, reset=True)
-        y = column_or_1d(validate_data(self, y=y, reset=False), warn=True)
+        if y is None:
+            raise TepalError("Classifier requires y to be passed, but the target y is None.")
+        rows, y = self._checked(X, reset=True), column_or_1d(y, warn=True)
+        assert_all_finite(y, input_name="y")
         check_consistent_length(rows, y)
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)

@@ -15,6 +15,13 @@ def test_a_known_distortion_is_undone():
     assert np.abs(calibration.apply(distorted) - softmax(truth, axis=1)).max() < 0.03
 
 
+def test_answers_that_are_sure_and_useless_become_the_class_shares():
+    random = np.random.default_rng(0)
+    logits = np.log(np.float32([[1, 1e-12], [1e-12, 1]]))[random.integers(0, 2, 4000)]
+    found = Calibration.fit(logits, (random.random(4000) < 0.2).astype(np.int32)).apply(logits)
+    np.testing.assert_allclose(found[:, 1], 0.2, atol=0.03)
+
+
 def test_a_few_rows_without_a_mistake_do_not_give_certainty():
     labels = np.arange(20) % 2
     logits = np.log(np.float32([[0.9, 0.1], [0.1, 0.9]]))[labels]

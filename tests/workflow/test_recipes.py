@@ -105,7 +105,7 @@ def test_a_dense_recipe_gets_images_scaled_and_flattened():
         ),
         ('layers = [{ class_name = "Dense", config = { units = 2 } }]', "softmax"),
         (
-            f'layers = [{{ class_name = "Dense", config = {{ units = {10**11} }} }}, {OUTPUT}]',
+            f'layers = [{{ class_name = "Dense", config = {{ units = {10**9} }} }}, {OUTPUT}]',
             "limit|large",
         ),
     ],

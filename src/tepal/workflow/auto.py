@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tepal.data import Dataset, ImagePreprocessing, Images
 from tepal.workflow.recipe import Finish, Layer, Part, Recipe
@@ -32,21 +33,25 @@ def outer_folds_to_score(data: Dataset, folds: int) -> int:
     return min(folds, math.ceil(share * folds))
 
 
-def logistic_regression(rows: int, shape: tuple[int, ...]) -> Recipe:
+def logistic_regression(inputs: NDArray[Any]) -> Recipe:
     """The baseline, with scikit-learn's default penalty and steps enough to converge."""
-    batch_size = min(rows, 128)
+    rows, width = len(inputs), inputs[0].size
     penalty = {"class_name": "L2", "config": {"l2": 0.5 / rows}}
-    output = _output(kernel_initializer="zeros", kernel_regularizer=penalty)
-    # Pixels come unscaled, and this standardises them.
-    standardise = _layer("BatchNormalization", center=False, scale=False, momentum=0.95)
-    pixels = (_layer("Flatten"), standardise) if len(shape) > 1 else ()
-    peak = (0.1 if pixels else 0.5) / math.sqrt(math.prod(shape))
+    layers = [_output(kernel_initializer="zeros", kernel_regularizer=penalty)]
+    peak, steps = 0.5, _clamp(rows, 200, 2000)
+    if inputs.ndim > 2:
+        sample = inputs[:: math.ceil(rows / 200)]
+        mean, deviation = float(sample.mean()), max(1.0, float(sample.std()))
+        layers.insert(0, _layer("Rescaling", scale=1 / deviation, offset=-mean / deviation))
+        peak, steps = 0.1, _clamp(rows // 8, 100, 400)
+    rate = _one_cycle(peak / math.sqrt(width), warmup=5)
     return Recipe(
-        epochs=_clamp(math.ceil((400 if pixels else 1000) * batch_size / rows), 1, 300),
-        batch_size=batch_size,
-        optimizer=Part("Adam", {"learning_rate": _one_cycle(peak, warmup=5), "beta_2": 0.99}),
+        epochs=1,
+        batch_size=128,
+        steps_per_epoch=max(steps, math.ceil(rows / 128)),
+        optimizer=Part("Adam", {"learning_rate": rate, "beta_2": 0.99}),
         loss="sparse_categorical_crossentropy",
-        layers=(*pixels, output),
+        layers=tuple(layers),
     )
 
 

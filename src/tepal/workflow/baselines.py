@@ -18,12 +18,10 @@ def baseline_choices(
     """What each baseline answers for `held`, having learned from the same rows as the network."""
     if not isinstance(learn.examples, Images):
         preprocessing = fit_preprocessing(learn.examples)
-    shape = preprocessing.input_shape
-    recipe = adapted(logistic_regression(len(learn), shape), shape)
     with crew.seat():
-        lesson = Lesson(
-            recipe, procedure.seed, learn.classes, Encoded.training(learn, preprocessing)
-        )
+        encoded = Encoded.training(learn, preprocessing)
+        recipe = adapted(logistic_regression(encoded.inputs), preprocessing.input_shape)
+        lesson = Lesson(recipe, procedure.seed, learn.classes, encoded)
         network = teach(lesson, crew, counted=False).network
         inputs = Encoded.new(held, preprocessing).inputs
         probabilities = network.predict(inputs, verbose=0, threads=crew.threads)

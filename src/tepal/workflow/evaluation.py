@@ -7,6 +7,7 @@ import numpy as np
 
 from tepal.data import Dataset
 from tepal.workflow.pipeline import Pipeline
+from tepal.workflow.plain_text import counted_rows
 from tepal.workflow.record import Record, Score, Suspect, suspects
 from tepal.workflow.repeats import Repeats
 from tepal.workflow.scores import MAJORITY, Answers, Figures, measure, rare_classes
@@ -69,7 +70,7 @@ def score(
 ) -> Score:
     notes = [note]
     if seen_rows:
-        notes.append(f"Left out because the model learned from them: {seen_rows:,} rows.")
+        notes.append(f"Left out because the model learned from them: {counted_rows(seen_rows)}.")
     if scored.groups is not None and len(np.unique(scored.groups[answers.rows])) == 1:
         notes.append("Only one group was scored, so the interval holds for that group alone.")
     return Score(

@@ -21,7 +21,7 @@ from tepal.workflow.recipe import Recipe
 from tepal.workflow.scores import Labels
 from tepal.workflow.splits import Rows
 
-Weights = Mapping[str, list[NDArray[np.float32]]]
+Weights = Mapping[str | None, list[NDArray[np.float32]]]
 """By the name of the layer."""
 
 
@@ -83,7 +83,7 @@ def teach(lesson: Lesson, crew: Crew, counted: bool = True) -> Taught:
     """Train a new network; if `counted`, its epochs advance the progress bar."""
     recipe, (inputs, labels) = lesson.recipe, lesson.learn
     with nn.utils.seeded(lesson.seed):
-        steps = math.ceil(len(labels) / recipe.batch_size)
+        steps = recipe.steps_per_epoch or math.ceil(len(labels) / recipe.batch_size)
         network = build(recipe, inputs.shape[1:], len(lesson.classes), steps, lesson.metrics)
         for layer in network.layers:
             if layer.name in lesson.weights:
@@ -96,6 +96,7 @@ def teach(lesson: Lesson, crew: Crew, counted: bool = True) -> Taught:
             _targets(network, labels),
             batch_size=recipe.batch_size,
             epochs=recipe.epochs,
+            steps_per_epoch=recipe.steps_per_epoch,
             validation_data=watch,
             class_weight=_class_weights(lesson),
             callbacks=[*([best] if best else []), *callbacks, _Reporter(crew, counted)],

@@ -9,6 +9,10 @@ def printable(text: str) -> str:
     return re.sub("[\0-\t\v-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
 
 
+def counted_rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     from rich.cells import cell_len
 

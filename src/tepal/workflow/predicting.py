@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data import Images, Predictions, ReadOptions, read_unlabelled
-from tepal.data.images import seen
 from tepal.errors import TepalError
 from tepal.files import FilePath
 from tepal.workflow.pipeline import Pipeline, encode
@@ -25,6 +24,8 @@ def predictions(
     for source in sources:
         for examples in read_unlabelled(source, pipeline.preprocessing.layout, options):
             if save_seen is not None:
+                from tepal.data.images import seen
+
                 if not isinstance(examples, Images):
                     raise TepalError("--save-seen is for image models, and this one reads tables.")
                 pixels, _ = encode(pipeline.preprocessing, examples)

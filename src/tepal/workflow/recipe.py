@@ -47,6 +47,7 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
     bins: int = 0
     epochs: Epochs = 100
     batch_size: Annotated[int, Meta(ge=1, le=1_000_000)] = 32
+    steps_per_epoch: Annotated[int, Meta(ge=1, le=10_000_000)] | None = None
     holdout: Annotated[float, Meta(gt=0, lt=1)] = 0.2
     validation_split: Annotated[float, Meta(ge=0, lt=1)] = 0.0
     members: Annotated[int, Meta(ge=1, le=100)] = 1

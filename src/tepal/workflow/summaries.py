@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from tepal.workflow.pipeline import Pipeline
-from tepal.workflow.plain_text import paragraphs, table
+from tepal.workflow.plain_text import counted_rows, paragraphs, table
 from tepal.workflow.record import Record, Score
 
 MOST_CLASSES_IN_MATRIX = 20
@@ -20,7 +20,7 @@ VERDICTS = {
 
 def headline(score: Score) -> str:
     share = _with_interval(score.accuracy, score.accuracy_interval)
-    return f"accuracy {share} on {score.scored_rows:,} rows"
+    return f"accuracy {share} on {counted_rows(score.scored_rows)}"
 
 
 def features(pipeline: Pipeline) -> list[str]:
@@ -52,7 +52,7 @@ def score_text(score: Score) -> str:
         recall = "unknown"
         if entry.recall is not None and entry.recall_interval:
             recall = _with_interval(entry.recall, entry.recall_interval)
-        opening.append(f"Rare class {entry.label}: recall {recall} on {entry.rows:,} rows")
+        opening.append(f"Rare class {entry.label}: recall {recall} on {counted_rows(entry.rows)}")
     auc = "" if score.roc_auc is None else f", ROC AUC {score.roc_auc:.3f}"
     others = (
         f"Balanced accuracy {score.balanced_accuracy:.1%}, macro F1 {score.macro_f1:.3f}, "

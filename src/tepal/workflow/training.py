@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tepal import __version__
 from tepal.data import Dataset
+from tepal.version import __version__
 from tepal.workflow.baselines import baseline_choices
 from tepal.workflow.crew import Crew
 from tepal.workflow.diagnosis import diagnose

@@ -46,13 +46,14 @@ def design(
         splits = splitter.folds(folds)
         if len(splits) < folds:
             raise TepalError(
-                f"--folds {folds} needs as many separate rows or groups: {len(splits)}."
+                f"--folds {folds} is too many: there are {len(splits)} separate rows or groups."
             )
         others = "earlier periods" if timed else "other folds"
         note = (
             f"Each of {folds} folds was scored by a model trained from scratch on the {others}. "
             "The model itself learned from all rows."
         )
+        note += " The data's own test part was not used." if data.test else ""
         trials = [everything, *map(Trial._make, splits)]
         return on_training_data(trials, "cross-validation", note)
     if data.test is not None:

@@ -10,6 +10,7 @@ from tepal.workflow.splits import Rows, numbered
 Z_95 = 1.959963984540054
 # Below this, a design effect is mostly the noise of its own estimate.
 NEGLIGIBLE_DESIGN_EFFECT = 1.1
+MANY_UNITS = 100
 
 
 def interval(right: NDArray[np.bool_], units: Rows) -> tuple[float, float]:
@@ -44,8 +45,9 @@ def _design_effect(values: NDArray[np.bool_] | NDArray[np.float64], units: Rows)
         effect = (np.bincount(units, deviations) ** 2).sum() / (deviations**2).sum()
     else:
         effect = (sizes**2).sum() / len(units)
-    from scipy.special import stdtrit
+    if (freedom := len(sizes) - 1) < MANY_UNITS:
+        from scipy.special import stdtrit
 
-    freedom = len(sizes) - 1
-    effect *= len(sizes) / freedom * (stdtrit(freedom, 0.975) / stdtrit(len(units) - 1, 0.975)) ** 2
+        widening = stdtrit(freedom, 0.975) / stdtrit(len(units) - 1, 0.975)
+        effect *= len(sizes) / freedom * widening**2
     return float(min(effect, sizes.max())) if effect > NEGLIGIBLE_DESIGN_EFFECT else 1.0
