@@ -10,17 +10,24 @@ from tepal.nn import (
     models,
     optimizers,
     regularizers,
+    saving,
     utils,
 )
-from tepal.nn.layers import Input
+from tepal.nn.layers import Input, Layer
 from tepal.nn.models import Model, Sequential
+from tepal.nn.refusal import refuser
+from tepal.nn.saving import from_keras
+
+__getattr__ = refuser(__name__)
 
 __all__ = [
     "Input",
+    "Layer",
     "Model",
     "Sequential",
     "activations",
     "callbacks",
+    "from_keras",
     "initializers",
     "layers",
     "losses",
@@ -28,5 +35,6 @@ __all__ = [
     "models",
     "optimizers",
     "regularizers",
+    "saving",
     "utils",
 ]

@@ -11,12 +11,16 @@ from tepal.nn.arguments import checked
 
 Config = dict[str, Any]
 C = TypeVar("C", bound="Configurable")
+Neutral = dict[str, tuple[Any, ...]]
+
+# Where a subclass gives Keras code to run on tensors.
+TENSOR_HOOKS = ("call", "train_step", "test_step", "predict_step", "compute_loss", "update_step")
 
 
 class _Strict(type):
     def __call__(cls: Any, *args: Any, **kwargs: Any) -> Any:
         checks = _checks(cls)
-        for name in [name for name in kwargs if checks and name not in checks]:
+        for name in [name for name in kwargs if name not in checks and _has_fields(cls)]:
             value = kwargs.pop(name)
             neutral = cls.unsupported.get(name, ())
             if (tuple(value) if isinstance(value, list) else value) not in neutral:
@@ -30,7 +34,15 @@ class Configurable(metaclass=_Strict):
 
     keras_module: ClassVar[str]
     # Arguments that Keras has and Tepal lacks, each with the values at which it does nothing.
-    unsupported: ClassVar[Mapping[str, tuple[Any, ...]]] = {}
+    unsupported: ClassVar[Neutral] = {}
+
+    def __init_subclass__(cls) -> None:
+        for hook in TENSOR_HOOKS:
+            if hasattr(cls, hook):
+                raise TepalError(
+                    f"{cls.__name__}.{hook} is not supported: networks run in compiled code. Join "
+                    "the built-in layers with Sequential or Model(inputs, outputs)."
+                )
 
     def __post_init__(self) -> None:
         for name, check in _checks(type(self)).items():
@@ -49,10 +61,14 @@ class Configurable(metaclass=_Strict):
 
 @cache
 def _checks(cls: Any) -> dict[str, Callable[[Any], Any]]:
-    if "__init__" in vars(cls) and "__dataclass_fields__" not in vars(cls):
-        return {}  # it takes its own arguments
-    annotated = fields(cls) if hasattr(cls, "__dataclass_fields__") else ()
+    annotated = fields(cls) if _has_fields(cls) else ()
     return {f.name: getattr(f.type, "__metadata__", [lambda value: value])[-1] for f in annotated}
+
+
+def _has_fields(cls: Any) -> bool:
+    """Whether its arguments are its fields, not those of an `__init__` of its own."""
+    maker = next(base for base in cls.__mro__ if "__init__" in vars(base))
+    return "__dataclass_fields__" in vars(maker)
 
 
 def serialize(value: Any) -> Any:
@@ -72,6 +88,15 @@ def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", name).lower()
 
 
+def foreign(kind: str, value: Any) -> TepalError:
+    """The error for a user's own function or class, or for an object of real Keras."""
+    named = value if hasattr(value, "__name__") else type(value)
+    return TepalError(
+        f"The {kind} must be a name or come from tepal.nn, but it is "
+        f"{getattr(named, '__module__', None)}.{named.__name__}, which is not supported."
+    )
+
+
 def finder(kind: str, *classes: type[C], **aliases: type[C]) -> Callable[[Any], C]:
     """Makes the `get` of a module: an object from itself, its name or its description."""
     named = {cls.__name__: cls for cls in classes} | aliases
@@ -80,15 +105,15 @@ def finder(kind: str, *classes: type[C], **aliases: type[C]) -> Callable[[Any], 
     def get(identifier: Any) -> C:
         if isinstance(identifier, classes):
             return identifier
+        if isinstance(identifier, type) and identifier in classes:
+            return identifier.from_config({})
         name, config = identifier, {}
         if isinstance(identifier, Mapping):
             name, config = identifier.get("class_name"), identifier.get("config", {})
-        cls = lenient.get(name.lower().replace("_", "")) if isinstance(name, str) else None
-        if cls is None:
-            shown = (
-                name if isinstance(name, str) else getattr(name, "__name__", type(name).__name__)
-            )
-            raise unknown(kind, shown, named)
+        if not isinstance(name, str):
+            raise foreign(kind, name)
+        if (cls := lenient.get(name.lower().replace("_", ""))) is None:
+            raise unknown(kind, name, named)
         if not isinstance(config, Mapping):
             raise TepalError(f"The config of {name} must be a dictionary, not {config!r}.")
         return cls.from_config(dict(config))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tepal.engine.plan import Shape
 from tepal.nn.arguments import NonNegative, Number, Seed, one_of
 from tepal.nn.configurable import Configurable, finder
+from tepal.nn.refusal import refuser
 from tepal.nn.seeding import generator
 
 TRUNCATED_DEVIATION = 0.87962566103423978  # of a unit normal cut off at ±2
@@ -148,3 +149,7 @@ InitializerLike = Annotated[Any, get]
 glorot_uniform, glorot_normal = GlorotUniform, GlorotNormal
 he_uniform, he_normal = HeUniform, HeNormal
 lecun_uniform, lecun_normal = LecunUniform, LecunNormal
+zeros, ones, constant = Zeros, Ones, Constant
+random_uniform, random_normal, truncated_normal = RandomUniform, RandomNormal, TruncatedNormal
+
+__getattr__ = refuser(__name__, "It has Glorot, He, LeCun, uniform, normal and constant ones.")

@@ -15,6 +15,7 @@ from tepal.errors import TepalError
 from tepal.nn.arguments import Flag, Fraction, Name
 from tepal.nn.arrays import Array, check_labels
 from tepal.nn.configurable import Configurable, finder, serialize, snake_case
+from tepal.nn.refusal import refuser
 
 
 @dataclass
@@ -125,6 +126,8 @@ sparse_categorical_crossentropy = "sparse_categorical_crossentropy"
 binary_crossentropy = "binary_crossentropy"
 
 get = deserialize = finder("loss", *Loss.__subclasses__())
+
+__getattr__ = refuser(__name__)
 
 __all__ = [
     "BinaryCrossentropy",

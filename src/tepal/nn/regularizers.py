@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from tepal.nn.arguments import NonNegative, optional
 from tepal.nn.configurable import Configurable, finder
+from tepal.nn.refusal import refuser
 
 
 class Regularizer(Configurable):
@@ -35,3 +36,5 @@ l1, l2, l1_l2 = L1, L2, L1L2
 
 get = deserialize = optional(finder("regularizer", L1, L2, L1L2))
 RegularizerLike = Annotated[Any, get]
+
+__getattr__ = refuser(__name__, "It has L1, L2 and L1L2.")

@@ -21,6 +21,7 @@ from tepal.nn.arguments import (
 from tepal.nn.callbacks.base import Callback, Logs, say
 from tepal.nn.callbacks.rates import set_rate
 from tepal.nn.configurable import Configurable
+from tepal.nn.suffixes import check_suffix
 
 Figure = Annotated[str, text]
 Mode = Annotated[str, one_of("auto", "min", "max")]
@@ -36,11 +37,12 @@ class _Monitor(Callback, Configurable):
     def watched(self, logs: Logs) -> float | None:
         """The figure, or None in an epoch without validation."""
         if self.monitor not in logs and self.monitor not in self.params["metrics"]:
-            hint = " Give fit validation_data or validation_split." * self.monitor.startswith(
-                "val_"
+            unvalidated = self.monitor.removeprefix("val_") in logs
+            raise TepalError(
+                f"{type(self).__name__} monitors {self.monitor!r}, but the figures are "
+                f"{', '.join(sorted({*logs, *self.params['metrics']}))}."
+                + (" Give fit validation_data or validation_split." if unvalidated else "")
             )
-            error = unknown(f"figure for {type(self).__name__} to monitor,", self.monitor, logs)
-            raise TepalError(f"{error}{hint}")
         return logs.get(self.monitor)
 
     def beats(self, value: float, other: float | None, margin: float = 0.0) -> bool:
@@ -138,6 +140,7 @@ class ModelCheckpoint(_Monitor):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_suffix(self.filepath, self.save_weights_only)
         self.best = self.initial_value_threshold
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:

@@ -54,7 +54,7 @@ class ProgbarLogger(Callback):
 
 @dataclass(eq=False)
 class CSVLogger(Callback, Configurable):
-    """Writes each epoch's figures as a row."""
+    """Writes each epoch's figures as a row, under the header that the file has or gets."""
 
     keras_module = "keras.callbacks"
 
@@ -65,16 +65,18 @@ class CSVLogger(Callback, Configurable):
     def on_train_begin(self, logs: Logs) -> None:
         check_writable(self.filename)
         path = Path(self.filename)
-        self._has_header = self.append and path.exists() and path.stat().st_size > 0
-        self._columns: list[str] = []
+        self._header: list[str] = []
+        if self.append and path.exists():
+            with path.open(newline="", encoding="utf-8") as file:
+                self._header = next(csv.reader(file, delimiter=self.separator), [])
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
-        self._columns = self._columns or sorted({*logs, *self.params["metrics"]})
-        if not self._has_header:
+        if not self._header:
+            self._header = ["epoch", *sorted({*logs, *self.params["metrics"]})]
             with replacing(self.filename) as draft:
-                self._write(draft, ["epoch", *self._columns])
-            self._has_header = True
-        self._write(Path(self.filename), [epoch, *(logs.get(name, "NA") for name in self._columns)])
+                self._write(draft, self._header)
+        row = {"epoch": epoch, **logs}
+        self._write(Path(self.filename), [row.get(name, "NA") for name in self._header])
 
     def _write(self, path: Path, row: list[Any]) -> None:
         with path.open("a", newline="", encoding="utf-8") as file:

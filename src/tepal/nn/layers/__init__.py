@@ -14,6 +14,7 @@ from tepal.nn.layers.pooling import (
     MaxPooling2D,
 )
 from tepal.nn.layers.shaping import Add, Concatenate, Flatten, Reshape, add, concatenate
+from tepal.nn.refusal import refuser
 
 Convolution2D = Conv2D
 MaxPool2D, AvgPool2D = MaxPooling2D, AveragePooling2D
@@ -25,6 +26,8 @@ _CLASSES = {
     if isinstance(value, type) and issubclass(value, Layer) and value is not Layer
 }
 deserialize = finder("layer", *_CLASSES.values(), **_CLASSES)
+
+__getattr__ = refuser(__name__)
 
 __all__ = [
     "ELU",

@@ -13,8 +13,8 @@ from tepal.engine.memory import Variable
 from tepal.engine.plan import Plan, Shape, Tensor
 from tepal.errors import TepalError
 from tepal.nn import arguments
-from tepal.nn.arguments import Flag, Name, optional
-from tepal.nn.configurable import Config, Configurable, snake_case
+from tepal.nn.arguments import Expected, Flag, optional
+from tepal.nn.configurable import Config, Configurable, Neutral, snake_case
 from tepal.nn.inference import call_on_array
 from tepal.nn.initializers import Initializer
 from tepal.nn.regularizers import Regularizer
@@ -23,7 +23,19 @@ MOST_PARAMETERS = 50_000_000
 MOST_VALUES_PER_SAMPLE = 4_194_304  # in one layer's output
 MOST_LAYERS = 1000
 
-CHANNELS_LAST = {"data_format": (None, "channels_last")}
+CHANNELS_LAST: Neutral = {"data_format": (None, "channels_last")}
+
+
+def check_limit(owner: str, what: str, amount: int, limit: int) -> None:
+    if amount > limit:
+        raise TepalError(f"{owner} takes the network to {amount:,} {what}; the limit is {limit:,}.")
+
+
+def _name(value: Any) -> str:
+    # It becomes part of a path in Keras's files.
+    if not isinstance(value, str) or "/" in value or "\\" in value or value == ".":
+        raise Expected("text without slashes")
+    return value
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +51,14 @@ class Symbol:
     def shape(self) -> tuple[int | None, ...]:
         return (None, *self.sample_shape)
 
+    def __add__(self, other: "Symbol") -> Any:
+        from tepal.nn.layers.shaping import add
+
+        return add([self, other])
+
+    def __repr__(self) -> str:
+        return f"<output of {self.layer.name!r}, {self.shape}>"
+
 
 class WeightSpec(NamedTuple):
     shape: Shape
@@ -52,21 +72,22 @@ class Layer(Configurable):
     """A subclass gives its arguments as fields, and `output_for`, `weight_specs` and `lower`."""
 
     keras_module = "keras.layers"
-    unsupported: ClassVar = {"dtype": (None, "float32"), "activity_regularizer": (None,)}
+    unsupported: ClassVar[Neutral] = {"dtype": (None, "float32"), "activity_regularizer": (None,)}
     merges: ClassVar = False  # whether it is called on a list
 
     _: KW_ONLY
-    name: Name = None
+    name: Annotated[str | None, optional(_name)] = None
     trainable: Flag = True
     input_shape: Annotated[Any, optional(arguments.sizes)] = None
     input_dim: Annotated[int | None, optional(arguments.whole(1))] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.named_by_user = self.name is not None
-        self.name = self.name or snake_case(type(self).__name__)
+        self.named_by_user = bool(self.name)
+        self.name = self.name or self.default_name
         self.input_shape = self.input_shape or (self.input_dim and (self.input_dim,))
         self.calls: list[Symbol] = []
+        self.operations = 1  # for a network, the layers that one call of it runs
         self._variables: dict[str, Variable] = {}
         self._learned: list[Variable] = []
 
@@ -84,9 +105,9 @@ class Layer(Configurable):
 
     def __call__(self, inputs: Any, training: bool = False) -> Any:
         """Connect this layer to a graph or, given an array, apply it."""
-        given = list(inputs) if self.merges and isinstance(inputs, Sequence) else [inputs]
+        given = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
         if not any(isinstance(item, Symbol) for item in given) and not self.merges:
-            return call_on_array(self._connect_to, self.trace, inputs, training)
+            return self._apply(inputs, training)
         if not all(isinstance(item, Symbol) for item in given) or self.merges == (len(given) < 2):
             raise self.misfit(
                 "a list of layer outputs" if self.merges else "one layer output", inputs
@@ -98,23 +119,21 @@ class Layer(Configurable):
         self.calls.append(output := Symbol(shape, self, tuple(given), upstream))
         return output
 
+    def _apply(self, x: Any, training: bool) -> NDArray[np.float32]:
+        return call_on_array(self._connect_to, self.trace, x, training)
+
     def _connect_to(self, *shapes: Shape, upstream: frozenset["Layer"] = frozenset()) -> Shape:
         output, specs = self.output_for(*shapes), self.weight_specs(shapes[0])
+        check_limit(
+            self.title, "values per sample in a layer", prod(output), MOST_VALUES_PER_SAMPLE
+        )
         if self._variables:
             if [spec.shape for spec in specs.values()] != [v.shape for v in self.weights]:
                 raise self.misfit("the input shape that it was first given", shapes[0])
             return output
         parameters = sum(prod(spec.shape) for spec in specs.values())
         parameters += sum(layer.count_params() for layer in upstream)
-        for what, amount, limit in [
-            ("parameters", parameters, MOST_PARAMETERS),
-            ("layers", len(upstream), MOST_LAYERS),
-            ("values per sample in one layer", prod(output), MOST_VALUES_PER_SAMPLE),
-        ]:
-            if amount > limit:
-                raise TepalError(
-                    f"{self.title} takes the network to {amount:,} {what}; the limit is {limit:,}."
-                )
+        check_limit(self.title, "parameters", parameters, MOST_PARAMETERS)
         for name, spec in specs.items():
             variable = self._variables[name] = Variable(
                 spec.initializer(spec.shape), name, spec.learned
@@ -128,6 +147,10 @@ class Layer(Configurable):
         for variable in self._learned:
             variable.trainable = self.trainable
         return self.lower(plan, *inputs)
+
+    @property
+    def default_name(self) -> str:
+        return snake_case(type(self).__name__)
 
     @property
     def title(self) -> str:
@@ -178,16 +201,21 @@ class Layer(Configurable):
 
     def set_weights(self, weights: Sequence[ArrayLike]) -> None:
         """All of them or, if any does not fit, none."""
-        own = self.weights
-        if len(weights) != len(own):
-            raise self.misfit(f"{len(own)} weight arrays", len(weights))
-        arrays = [np.asarray(value, np.float32) for value in weights]
+        for variable, array in self.matched(self.weights, weights).items():
+            variable.assign(array)
+
+    def matched(
+        self, own: list[Variable], values: Sequence[ArrayLike]
+    ) -> dict[Variable, NDArray[np.float32]]:
+        """Each of these weights with its new value, once all are known to fit."""
+        if len(values) != len(own):
+            raise self.misfit(f"{len(own)} weight arrays", len(values))
+        arrays = [np.asarray(value, np.float32) for value in values]
         for index, (variable, array) in enumerate(zip(own, arrays, strict=True)):
             if array.shape != variable.shape:
                 wanted = f"shape {variable.shape} for weight {index} ({variable.name})"
                 raise self.misfit(wanted, array.shape)
-        for variable, array in zip(own, arrays, strict=True):
-            variable.assign(array)
+        return dict(zip(own, arrays, strict=True))
 
     def get_config(self) -> Config:
         config = super().get_config()
@@ -197,9 +225,8 @@ class Layer(Configurable):
     @classmethod
     def from_config(cls, config: Config) -> Any:
         # Keras 3 spells the type as a policy object.
-        if isinstance(policy := config.get("dtype"), dict) and isinstance(
-            policy.get("config"), dict
-        ):
+        policy = config.get("dtype")
+        if isinstance(policy, dict) and isinstance(policy.get("config"), dict):
             config = config | {"dtype": policy["config"].get("name")}
         return super().from_config(config)
 

@@ -5,13 +5,19 @@ from typing import Annotated, Any, ClassVar
 
 from tepal.engine.plan import Plan, Tensor
 from tepal.errors import TepalError
-from tepal.nn.arguments import optional, sizes
+from tepal.nn.arguments import Expected, optional, sizes
 from tepal.nn.configurable import Config
 from tepal.nn.layers.base import Layer, Symbol
 
 
+def _fixed(value: Any) -> tuple[int, ...]:
+    if isinstance(value, list | tuple) and any(size is None for size in value):
+        raise Expected("fixed in every size but the batch's")
+    return sizes(value)
+
+
 def _without_batch(value: Any) -> tuple[int, ...]:
-    return sizes(value[1:] if isinstance(value, list | tuple) else value)
+    return _fixed(value[1:] if isinstance(value, list | tuple) else value)
 
 
 @dataclass(eq=False, repr=False)
@@ -22,7 +28,7 @@ class InputLayer(Layer):
         **dict.fromkeys(["sparse", "ragged", "optional"], (None, False)),
     }
 
-    shape: Annotated[Any, optional(sizes)] = None
+    shape: Annotated[Any, optional(_fixed)] = None
     batch_shape: Annotated[Any, optional(_without_batch)] = None
 
     def __post_init__(self) -> None:

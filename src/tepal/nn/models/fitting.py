@@ -3,9 +3,9 @@
 from collections.abc import Container, Sequence
 from typing import Any
 
-from tepal.errors import TepalError
 from tepal.nn.callbacks.base import Callback, History, Logs
 from tepal.nn.callbacks.progress import ProgbarLogger
+from tepal.nn.configurable import foreign
 from tepal.nn.models.epochs import Scoring, Training
 
 
@@ -31,9 +31,7 @@ def run_epochs(
     }
     for callback in callbacks:
         if not isinstance(callback, Callback):
-            raise TepalError(
-                f"Callbacks must come from tepal.nn.callbacks, but one is {callback!r}."
-            )
+            raise foreign("callback", callback)
         callback.set_model(model)
         callback.set_params(params)
 
@@ -50,7 +48,7 @@ def run_epochs(
             callback.on_epoch_begin(epoch, {})
         logs = training(epoch, report)
         if validation and epoch + 1 in validated:
-            logs |= {f"val_{name}": value for name, value in validation().items()}
+            logs |= _validate(validation, callbacks)
         for callback in callbacks:
             callback.on_epoch_end(epoch, logs)
         if model.stop_training:
@@ -59,3 +57,12 @@ def run_epochs(
     for callback in callbacks:
         callback.on_train_end(logs)
     return history
+
+
+def _validate(validation: Scoring, callbacks: Sequence[Callback]) -> Logs:
+    for callback in callbacks:
+        callback.on_test_begin({})
+    logs = validation()
+    for callback in callbacks:
+        callback.on_test_end(logs)
+    return {f"val_{name}": value for name, value in logs.items()}

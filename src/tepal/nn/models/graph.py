@@ -1,13 +1,13 @@
 """A network's structure: a layer made of layers."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from tepal.engine.memory import Variable
 from tepal.engine.plan import Plan, Shape, Tensor
 from tepal.errors import TepalError, unknown
-from tepal.nn.configurable import snake_case
-from tepal.nn.layers.base import Layer, Symbol
+from tepal.nn.layers.base import MOST_LAYERS, Layer, Symbol, check_limit
 
 
 class Graph(Layer):
@@ -17,10 +17,12 @@ class Graph(Layer):
         super().__init__(name=name, trainable=trainable)
 
     def connect(self, start: Symbol, end: Symbol) -> None:
-        self.symbols = _in_keras_order(end)
-        if [symbol for symbol in self.symbols if not symbol.inputs] != [start]:
+        symbols = _in_keras_order(end)
+        if [symbol for symbol in symbols if not symbol.inputs] != [start]:
             raise TepalError("A network has one Input, and its output must come from that alone.")
-        self.input_shape = start.shape
+        operations = sum(symbol.layer.operations for symbol in symbols)
+        check_limit(end.layer.title, "layers", operations, MOST_LAYERS)
+        self.symbols, self.operations, self.input_shape = symbols, operations, start.shape
 
     @property
     def built(self) -> bool:
@@ -32,11 +34,13 @@ class Graph(Layer):
 
     @property
     def input(self) -> Symbol:
-        return self._ends()[0]
+        self.check_built()
+        return self.symbols[0]
 
     @property
     def output(self) -> Symbol:
-        return self._ends()[1]
+        self.check_built()
+        return self.symbols[-1]
 
     @property
     def inputs(self) -> list[Symbol]:
@@ -50,10 +54,9 @@ class Graph(Layer):
     def output_shape(self) -> tuple[int | None, ...]:
         return self.output.shape
 
-    def _ends(self) -> tuple[Symbol, Symbol]:
-        if not self.built:
+    def check_built(self) -> None:
+        if not self.symbols:
             raise TepalError(f"{self.title} has no input shape yet. Start it with Input(shape).")
-        return self.symbols[0], self.symbols[-1]
 
     def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
         if index is not None:
@@ -91,7 +94,8 @@ class Graph(Layer):
 
 def _in_keras_order(output: Symbol) -> list[Symbol]:
     """Furthest from the output first, then as met on the way back. Weights follow this order."""
-    met: dict[Symbol, int] = {}
+    met: set[Symbol] = set()
+    rank: dict[Layer, int] = {}
     finished: list[Symbol] = []
     pending = [(output, False)]
     while pending:
@@ -99,13 +103,16 @@ def _in_keras_order(output: Symbol) -> list[Symbol]:
         if expanded:
             finished.append(symbol)
         elif symbol not in met:
-            met[symbol] = len(met)
+            met.add(symbol)
+            rank.setdefault(symbol.layer, len(rank))
             pending += [(symbol, True), *((source, False) for source in reversed(symbol.inputs))]
-    depth = dict.fromkeys(met, 0)
+    depth: dict[Symbol | Layer, int] = defaultdict(int)
     for symbol in reversed(finished):
+        # No call of a shared layer counts as nearer than one already seen.
+        depth[symbol] = depth[symbol.layer] = max(depth[symbol], depth[symbol.layer])
         for source in symbol.inputs:
             depth[source] = max(depth[source], depth[symbol] + 1)
-    return sorted(met, key=lambda symbol: (-depth[symbol], met[symbol]))
+    return sorted(finished, key=lambda symbol: (-depth[symbol], rank[symbol.layer]))
 
 
 def name_uniquely(layers: Iterable[Layer]) -> None:
@@ -117,5 +124,5 @@ def name_uniquely(layers: Iterable[Layer]) -> None:
         number = 0
         while layer.name in taken:
             number += 1
-            layer.name = f"{snake_case(type(layer).__name__)}_{number}"
+            layer.name = f"{layer.default_name}_{number}"
         taken.add(layer.name)

@@ -1,13 +1,16 @@
 """`Model`: a graph that can be compiled, trained, scored and saved."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tepal import nn  # for the parts that are built on this class
 from tepal.engine.plan import Shape
 from tepal.errors import TepalError
+from tepal.files import FilePath
 from tepal.nn import losses, optimizers
 from tepal.nn import metrics as metrics_module
 from tepal.nn.arguments import checked, number, optional, whole
@@ -43,10 +46,11 @@ class Model(Graph):
         trainable: bool = True,
     ) -> None:
         self._start(name, trainable)
-        self.name = name or "functional"
         self.connect(_only(inputs, "inputs"), _only(outputs, "outputs"))
         self.layers = list(dict.fromkeys(symbol.layer for symbol in self.symbols))
         name_uniquely(self.layers)
+        if not trainable:
+            self.trainable = False
 
     def _start(self, name: str | None, trainable: bool) -> None:
         Graph.__init__(self, name, trainable)
@@ -56,6 +60,10 @@ class Model(Graph):
         self.metrics: list[metrics_module.Metric] = []
         self.history: History | None = None
         self.stop_training = False
+
+    @property
+    def default_name(self) -> str:
+        return "functional"
 
     def connect(self, start: Symbol, end: Symbol) -> None:
         super().connect(start, end)
@@ -71,7 +79,8 @@ class Model(Graph):
         _refuse("compile", {k: v for k, v in others.items() if k not in EXECUTION_HINTS})
         if loss is None:
             raise TepalError("compile needs a loss, such as 'sparse_categorical_crossentropy'.")
-        chosen = optimizers.get(optimizer), losses.get(loss), metrics_module.resolve(metrics)
+        loss = losses.get(loss[0] if isinstance(loss, list | tuple) and len(loss) == 1 else loss)
+        chosen = optimizers.get(optimizer), loss, metrics_module.resolve(metrics, loss)
         self.optimizer, self.loss, self.metrics = chosen
 
     @property
@@ -111,10 +120,9 @@ class Model(Graph):
         steps = checked("fit", "steps_per_epoch", steps_per_epoch, _optional_count)
         first = checked("fit", "initial_epoch", initial_epoch, whole(0))
         last = checked("fit", "epochs", epochs, whole(0))
-        if isinstance(validation_freq, int):
-            validation_freq = range(
-                0, last + 1, checked("fit", "validation_freq", validation_freq, whole(1))
-            )
+        if not isinstance(validation_freq, Sequence):
+            every = checked("fit", "validation_freq", validation_freq, whole(1))
+            validation_freq = range(0, last + 1, every)
 
         data, goal = self._labelled(x, y, sample_weight), self._goal(threads)
         rows, held_out = np.arange(len(data)), None
@@ -125,10 +133,10 @@ class Model(Graph):
         elif checked("fit", "validation_split", validation_split, number(0, 1, open_high=True)):
             rows, held_rows = data.split(validation_split, self.seed)
             held_out = data.take(held_rows)
-        if held_out and checked("fit", "validation_steps", validation_steps, _optional_count):
-            held_out = held_out.take(
-                slice((validation_steps or 1) * (validation_batch_size or batch))
-            )
+        if held_out and validation_steps is not None:
+            size = checked("fit", "validation_batch_size", validation_batch_size, _optional_count)
+            count = checked("fit", "validation_steps", validation_steps, whole(1))
+            held_out = held_out.take(slice(count * (size or batch)))
         if class_weight is not None:
             data = data.weighted_by_class(class_weight, self.output.sample_shape[0])
 
@@ -191,22 +199,58 @@ class Model(Graph):
         inputs = self._inputs(x)
         return self._predictor(inputs, threads)
 
+    def predict_on_batch(self, x: Any) -> NDArray[np.float32]:
+        return self.predict(x)
+
+    def test_on_batch(
+        self, x: Any, y: Any, sample_weight: Any = None, return_dict: bool = False
+    ) -> Any:
+        return self.evaluate(x, y, None, 0, sample_weight, return_dict=return_dict)
+
     def summary(
         self,
         line_length: int | None = None,
+        *,
         print_fn: Callable[[str], Any] | None = None,
+        show_trainable: bool = False,
         **others: Any,
     ) -> None:
         """Print each layer's output shape and number of parameters."""
         from tepal.nn.models.summary import summarize
 
         _refuse("summary", others)
-        (print_fn or print)(summarize(self, line_length))
+        (print_fn or print)(summarize(self, line_length, show_trainable))
 
     def get_config(self) -> Config:
-        from tepal.nn.models.config import describe_network
+        return dict(nn.models.serialize(self)["config"])
 
-        return describe_network(self)
+    @classmethod
+    def from_config(cls, config: Config) -> Any:
+        kind = "Functional" if "output_layers" in config else "Sequential"
+        return nn.models.deserialize({"class_name": kind, "config": config})
+
+    def to_json(self, **formatting: Any) -> str:
+        return json.dumps(nn.models.serialize(self), **formatting)
+
+    def save(
+        self, filepath: FilePath, overwrite: bool = True, *, include_optimizer: bool = True
+    ) -> None:
+        """Write a `.keras` or `.h5` file, from which Tepal or Keras can go on training."""
+        nn.saving.save_model(self, filepath, overwrite, include_optimizer=include_optimizer)
+
+    def save_weights(self, filepath: FilePath, overwrite: bool = True) -> None:
+        nn.saving.save_weights(self, filepath, overwrite)
+
+    def load_weights(self, filepath: FilePath, *, by_name: bool = False, **others: Any) -> None:
+        _refuse("load_weights", others)
+        nn.saving.load_weights(self, filepath, by_name=by_name)
+
+    def to_keras(self) -> Any:
+        """A copy in Keras 3, with the weights, compile settings and optimiser's state."""
+        return nn.saving.to_keras(self)
+
+    def _apply(self, x: Any, training: bool) -> NDArray[np.float32]:
+        return super()._apply(x, training) if training else self.predict(x)
 
     def _inputs(self, x: Any) -> Array:
         inputs = as_inputs(x)
@@ -233,6 +277,8 @@ class Model(Graph):
 
 
 def _only(symbols: Any, name: str) -> Symbol:
+    if isinstance(symbols, dict):
+        symbols = list(symbols.values())
     if isinstance(symbols, list | tuple) and len(symbols) == 1:
         (symbols,) = symbols
     if not isinstance(symbols, Symbol):

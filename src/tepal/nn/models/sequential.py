@@ -5,6 +5,7 @@ from typing import Any
 
 from tepal.engine.plan import Shape
 from tepal.errors import TepalError
+from tepal.nn.configurable import foreign
 from tepal.nn.layers.base import Layer, Symbol
 from tepal.nn.layers.inputs import Input, InputLayer
 from tepal.nn.models.graph import name_uniquely
@@ -22,14 +23,18 @@ class Sequential(Model):
         self._start(name, trainable)
         for layer in layers or ():
             self.add(layer)
+        if not trainable:
+            self.trainable = False
+
+    @property
+    def default_name(self) -> str:
+        return "sequential"
 
     def add(self, layer: Any) -> None:
         if isinstance(layer, Symbol) and not layer.inputs:
             layer = layer.layer
         if not isinstance(layer, Layer):
-            raise TepalError(
-                f"Sequential takes layers from tepal.nn.layers, but received {layer!r}."
-            )
+            raise foreign("layer", layer)
         if isinstance(layer, InputLayer):
             if self.layers or self.built:
                 raise TepalError("Input can only be the first layer.")
@@ -39,11 +44,13 @@ class Sequential(Model):
             self.build_for(tuple(size for size in layer.input_shape if size is not None))
         name_uniquely([*self.layers, layer])
         if self.built:
-            self._extend(layer)
+            self.connect(self.input, layer(self.output))
         self.layers.append(layer)
 
     def pop(self) -> Layer:
         """Remove the last layer."""
+        if not self.layers:
+            raise TepalError(f"{self.title} has no layer to remove.")
         layer = self.layers.pop()
         if self.built:
             self.connect(self.input, self.symbols[-2])
@@ -63,6 +70,3 @@ class Sequential(Model):
         if not self.built:
             self.build_for(shapes[0])
         return super().output_for(*shapes)
-
-    def _extend(self, layer: Layer) -> None:
-        self.connect(self.input, layer(self.output))

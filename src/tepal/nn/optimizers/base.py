@@ -13,7 +13,7 @@ from tepal.engine.ops.rules import Rule
 from tepal.engine.ops.update import Slots, Update
 from tepal.engine.passes import step_once
 from tepal.errors import TepalError
-from tepal.nn.arguments import Flag, Fraction, Limit, Name, number
+from tepal.nn.arguments import Flag, Fraction, Limit, Name, checked, number
 from tepal.nn.configurable import Config, Configurable, serialize
 from tepal.nn.optimizers import schedules
 from tepal.nn.optimizers.schedules import LearningRateSchedule
@@ -90,12 +90,19 @@ class Optimizer(Configurable):
         if self.schedule is None:
             rates.fill(self.learning_rate)
         else:
-            rates[:] = self.schedule(np.arange(self.iterations, self.iterations + len(rates)))
+            rates[:] = self.schedule.rates(self.iterations, len(rates))
 
     def advance_to(self, iterations: int) -> None:
         self.iterations = iterations
         if self.schedule is not None:
-            self.learning_rate = float(self.schedule(iterations))
+            vars(self)["learning_rate"] = float(self.schedule(np.int64(iterations)))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "learning_rate" and hasattr(self, "iterations"):
+            if self.schedule is not None:
+                raise TepalError("An optimizer with a schedule cannot be given a learning rate.")
+            value = checked(type(self).__name__, name, value, number(0))
+        super().__setattr__(name, value)
 
     def apply_gradients(self, grads_and_vars: Iterable[tuple[ArrayLike, Variable]]) -> None:
         """One step from gradients of your own."""
@@ -114,6 +121,5 @@ class Optimizer(Configurable):
                 weight.assign(average.numpy())
 
     def get_config(self) -> Config:
-        return super().get_config() | {
-            "learning_rate": serialize(self.schedule or self.learning_rate)
-        }
+        rate = serialize(self.schedule or self.learning_rate)
+        return super().get_config() | {"learning_rate": rate}
