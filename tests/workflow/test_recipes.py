@@ -62,6 +62,11 @@ def test_a_schedule_in_epochs_is_counted_in_steps():
     assert schedule["config"]["decay_steps"] == 9380
 
 
+@pytest.mark.parametrize("name", ["mlp-dropout", "mlp-small"])
+def test_the_tutorials_learn_iris(name):
+    assert tepal.train("iris", recipe=name, folds=3).score.accuracy > 0.9
+
+
 def test_a_file_gives_branches_logits_weights_and_callbacks(recipe_file, tmp_path):
     model = tepal.train(blobs(), recipe=recipe_file(BRANCHED))
     assert model.to_dict()["parameters"] == (4 * 8 + 8) + (4 + 8 + 1)
@@ -138,6 +143,18 @@ def test_a_compiled_network_is_a_recipe_that_is_left_unchanged(tmp_path):
     assert model.classes == ["no", "yes"]
     np.testing.assert_equal(network.get_weights(), before)
     np.testing.assert_equal(model.pipeline.members[0].get_weights()[:2], before[:2])
+
+
+def test_a_network_is_widened_for_categories_and_keeps_its_metrics():
+    def mean_confidence(y_true, y_pred):
+        return y_pred.max(axis=1)
+
+    network = nn.Sequential([nn.layers.Dense(2, activation="softmax", input_shape=(4,))])
+    network.compile("adam", "categorical_crossentropy", metrics=["acc", mean_confidence])
+    data = blobs(60).assign(x3=["red", "green", "blue"] * 20)
+    model = tepal.train(data, "label", recipe=network, epochs=2)
+    assert model.pipeline.members[0].input_shape == (None, 6)
+    assert 0.5 < model.history["val_mean_confidence"][-1] < 1
 
 
 def test_a_network_for_other_data_is_refused():

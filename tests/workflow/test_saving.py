@@ -111,6 +111,7 @@ def test_no_cut_or_flipped_bit_gives_other_answers(saved, tmp_path):
         np.testing.assert_array_equal(model.predict_proba(ROWS), saved.predict_proba(ROWS))
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_any_resealed_value_is_refused_or_usable(rewritten):
     random = np.random.default_rng(0)
     oddities = [None, -1, 0, 10**12, 1e300, "", "x", [], {}, [[]], True, [0], {"a": 1}]

@@ -100,8 +100,12 @@ def test_every_row_shapes_the_shipped_model(recipe):
     assert weights(tepal.train(data, recipe=recipe)) != weights(first)
 
 
-def test_copies_of_noise_cannot_be_memorised_into_a_score():
-    data = pd.concat([blobs(100, gap=0, features=30)] * 4)
+@pytest.mark.parametrize("kind", ["numbers", "flags"])
+def test_copies_of_noise_cannot_be_memorised_into_a_score(kind):
+    noise = blobs(100, gap=0, features=10)
+    if kind == "flags":
+        noise = (noise.iloc[:, :-1] > 0).assign(label=noise.label)
+    data = pd.concat([noise] * 4)
     score = tepal.train(data, recipe=SINGLE, folds=5).score
     assert score.accuracy < 0.65
     assert np.ptp(score.accuracy_interval) > 0.17  # As for 100 rows, not 400.

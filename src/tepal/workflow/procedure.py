@@ -129,7 +129,10 @@ def _check_input(network: nn.Model, data: Dataset) -> None:
         return
     examples, shape = data.examples, tuple(network.input_shape[1:])
     if isinstance(examples, Images):
-        sizes, found = {math.prod(examples.layout)}, f"images of shape {examples.layout}"
+        sizes, found = (
+            {math.prod(examples.layout)},
+            f"images of shape {examples.layout} (see --image-size)",
+        )
     else:
         columns, width = len(examples.layout.features), fit_preprocessing(examples).input_shape[0]
         sizes, found = {columns, width}, f"{columns} features"

@@ -11,7 +11,8 @@ from tepal.workflow.splits import Rows, Splitter, joined, numbered
 Fingerprints = NDArray[np.uint64]
 
 # Repeats count as natural where chance alone would give this share of the distinct rows a twin.
-CHANCE_OF_TWIN = 0.05
+# Below it, a network could learn rows by heart, so copies must not cross a split.
+CHANCE_OF_TWIN = 0.3
 
 
 @dataclass(frozen=True)
