@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -13,3 +14,26 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the public data in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Headless Chromium. A test that uses it is marked slow."""
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if program is None:
+        pytest.skip("needs chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """A fresh tab, which fails the test if a script in it throws."""
+    errors = []
+    with browser.new_context() as context:
+        tab = context.new_page()
+        tab.on("pageerror", lambda error: errors.append(error))
+        yield tab
+    assert not errors
