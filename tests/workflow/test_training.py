@@ -139,6 +139,12 @@ def test_time_scores_the_latest_rows(recipe):
     assert sorted(days[answers.rows]) == list(range(160, 200))
 
 
+def test_a_test_set_need_not_have_the_group_and_time_columns():
+    data = blobs().assign(site=np.arange(200) // 10, day=np.arange(200) // 2)
+    options = {"group": "site", "time": "day", "test": blobs(50, seed=1)}
+    assert tepal.train(data, "label", recipe=ENSEMBLE, **options).score.scored_rows == 50
+
+
 def test_training_rows_in_a_test_set_are_left_out():
     data = blobs()
     score = tepal.train(data, recipe=SINGLE, test=pd.concat([data[:30], blobs(50, seed=1)])).score
@@ -199,6 +205,12 @@ def test_the_curves_are_diagnosed(data, changes, verdict, remedy):
     diagnosis = tepal.train(data, recipe=SINGLE.changed(**changes)).record.diagnosis
     assert diagnosis.verdict == verdict
     assert remedy in diagnosis.remedy
+
+
+def test_one_hard_row_among_few_is_not_called_overfitting():
+    models = (tepal.train("iris", recipe="quick", seed=seed) for seed in range(8))
+    good = [model for model in models if model.score.accuracy > 0.95]
+    assert {model.record.diagnosis.verdict for model in good} == {"good fit"}
 
 
 def test_members_are_kept_from_before_they_overfit():

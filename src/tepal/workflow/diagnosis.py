@@ -12,6 +12,7 @@ from tepal.workflow.scores import LOGISTIC, MAJORITY, Figures
 # Changes smaller than these are no reason to act.
 LOSS_SHARE = 0.1
 LOSS_NATS = 0.03
+ONE_MISTAKE_NATS = 4
 ACCURACY_GAP = 0.1
 
 
@@ -35,7 +36,9 @@ def diagnose(curves: Sequence[Curves], figures: Figures, majority_share: float) 
     lowest = int(validation.argmin())
     less_capacity = "more dropout, L2 regularisation, a smaller network"
 
-    if _clearly_above(validation[-1], validation[lowest]) and loss[-1] < loss[lowest]:
+    # Among few rows, one confident mistake moves the loss as much as overfitting does.
+    noise = ONE_MISTAKE_NATS / figures.scored_rows
+    if _clearly_above(validation[-1] - noise, validation[lowest]) and loss[-1] < loss[lowest]:
         evidence = (
             f"The validation loss was lowest at epoch {lowest + 1} ({validation[lowest]:.3f}) and "
             f"rose to {validation[-1]:.3f} while the training loss kept falling."
