@@ -14,12 +14,16 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def usable_cores(threads: int | None) -> int:
+    return default_threads() if threads is None else whole_number("threads", threads, 1, 1024)
+
+
 class Crew:
     """Shares cores among networks. Its maps may nest: only a network in training takes a seat."""
 
     def __init__(self, cores: int | None, networks: int, epochs: int | None = None) -> None:
         """Given the `epochs` of all the networks together, show progress to anyone watching."""
-        cores = default_threads() if cores is None else whole_number("threads", cores, 1, 1024)
+        cores = usable_cores(cores)
         self.threads = max(1, cores // networks)
         self._width = cores // self.threads
         self._seats = Semaphore(self._width)

@@ -40,12 +40,16 @@ def train(
     folds: int | None = None,
     threads: int | None = None,
     tell: Callable[[str], None] | None = None,
+    plan: Design | None = None,
 ) -> tuple[Pipeline, Record]:
-    """With `tell`, pass it the notes before training starts, and show progress."""
+    """With `tell`, pass it the notes before training starts, and show progress.
+
+    A `plan` is for a caller that has already set rows aside for the score.
+    """
     repeats = Repeats.find(data)
     splitter = repeats.splitter(data, procedure.seed)
     folds = None if folds is None else whole_number("folds", folds, 2, MOST_FOLDS)
-    plan = design(data, procedure.recipe, folds, repeats, splitter)
+    plan = plan or design(data, procedure.recipe, folds, repeats, splitter)
     notes = (*repeats.notes, *procedure.notes)
     if tell:
         for note in notes:

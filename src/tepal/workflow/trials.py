@@ -8,7 +8,7 @@ from tepal.errors import TepalError
 from tepal.workflow.auto import outer_folds_to_score
 from tepal.workflow.recipe import Recipe
 from tepal.workflow.repeats import Repeats
-from tepal.workflow.splits import Rows, Splitter
+from tepal.workflow.splits import Rows, Split, Splitter
 
 
 class Trial(NamedTuple):
@@ -37,17 +37,13 @@ def design(
     data: Dataset, recipe: Recipe, folds: int | None, repeats: Repeats, splitter: Splitter
 ) -> Design:
     everything, timed = Trial(None, None), data.times is not None
-    rows = "the latest rows" if timed else "rows" if data.groups is None else "whole groups"
+    rows = held_rows(data)
 
     def on_training_data(trials: list[Trial], method: str, note: str) -> Design:
         return Design(trials, data, repeats.units, method, note)
 
     if folds:
-        splits = splitter.folds(folds)
-        if len(splits) < folds:
-            raise TepalError(
-                f"--folds {folds} is too many: there are {len(splits)} separate rows or groups."
-            )
+        splits = exact_folds(splitter, folds)
         others = "earlier periods" if timed else "other folds"
         note = (
             f"Each of {folds} folds was scored by a model trained from scratch on the {others}. "
@@ -77,6 +73,22 @@ def design(
         return on_training_data([everything], "twin holdout", note)
     note = f"The score is from {rows} that were held back from the model."
     return on_training_data([Trial(*splitter.holdout(recipe.holdout))], "holdout", note)
+
+
+def held_rows(data: Dataset) -> str:
+    """What a split of this data holds back, in words."""
+    if data.times is not None:
+        return "the latest rows"
+    return "rows" if data.groups is None else "whole groups"
+
+
+def exact_folds(splitter: Splitter, folds: int) -> list[Split]:
+    splits = splitter.folds(folds)
+    if len(splits) < folds:
+        raise TepalError(
+            f"--folds {folds} is too many: there are {len(splits)} separate rows or groups."
+        )
+    return splits
 
 
 def _on_test(test: Dataset, training: Repeats) -> Design:
