@@ -4,10 +4,8 @@ from tepal.data.dataset import Dataset, Flags, Rows
 from tepal.data.description import describe
 from tepal.data.images.examples import Images
 from tepal.data.images.preprocessing import ImagePreprocessing
-from tepal.data.matching import Layout
 from tepal.data.options import Encoding, ReadOptions
 from tepal.data.predictions import Predictions, write_predictions
-from tepal.data.preprocessing import Field, TablePreprocessing
 from tepal.data.sources import (
     Examples,
     Preprocessing,
@@ -17,7 +15,9 @@ from tepal.data.sources import (
     read_unlabelled,
     row_names,
 )
-from tepal.data.table import Column, Table, TableLayout
+from tepal.data.tables.matching import Layout
+from tepal.data.tables.preprocessing import Field, TablePreprocessing
+from tepal.data.tables.table import Column, Table, TableLayout
 
 __all__ = [
     "Column",

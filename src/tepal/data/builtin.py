@@ -21,7 +21,7 @@ from tepal.data.images.pixels import Shape, to_uint8
 from tepal.data.images.read import grouped, labelled
 from tepal.data.images.sets import from_arrays
 from tepal.data.options import ReadOptions
-from tepal.data.tables import load_table
+from tepal.data.tables.loading import load_table
 from tepal.errors import TepalError, unknown
 
 

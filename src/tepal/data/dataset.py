@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from tepal.data.images.examples import Images
-    from tepal.data.table import Table
+    from tepal.data.tables.table import Table
 
 Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
 Flags = dict[int, list[str]]

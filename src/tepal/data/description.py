@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tepal.data.dataset import Dataset
-from tepal.data.table import Table
+from tepal.data.tables.table import Table
 
 
 def describe(dataset: Dataset) -> dict[str, Any]:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.data.frames import cells_of
 from tepal.data.images.listing import natural_order
-from tepal.data.kinds import categories_of
-from tepal.data.limits import MAX_CLASSES
-from tepal.data.numerals import parse_numbers
-from tepal.data.spelling import listing, value_key
-from tepal.data.table import Categories
+from tepal.data.tables.formats.frames import cells_of
+from tepal.data.tables.kinds import categories_of
+from tepal.data.tables.limits import MAX_CLASSES
+from tepal.data.tables.numerals import parse_numbers
+from tepal.data.tables.spelling import listing, value_key
+from tepal.data.tables.table import Categories
 from tepal.errors import TepalError
 
 

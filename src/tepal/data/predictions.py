@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data.dataset import Flags
-from tepal.data.parquet import connected
 from tepal.data.sources import Examples
+from tepal.data.tables.formats.parquet import connected
 from tepal.errors import TepalError, unknown
 from tepal.files import FilePath, replacing
 

@@ -11,16 +11,16 @@ from numpy.typing import NDArray
 
 from tepal.data import builtin
 from tepal.data.dataset import Dataset
-from tepal.data.formats import zipped_table
 from tepal.data.images import read
 from tepal.data.images.examples import Images
 from tepal.data.images.preprocessing import ImagePreprocessing
 from tepal.data.labels import match_labels
-from tepal.data.matching import Layout, load_table_like, unlabelled_tables
 from tepal.data.options import Encoding, ReadOptions
-from tepal.data.preprocessing import TablePreprocessing
-from tepal.data.table import Table, TableLayout
-from tepal.data.tables import load_table
+from tepal.data.tables.formats.detection import zipped_table
+from tepal.data.tables.loading import load_table
+from tepal.data.tables.matching import Layout, load_table_like, unlabelled_tables
+from tepal.data.tables.preprocessing import TablePreprocessing
+from tepal.data.tables.table import Table, TableLayout
 from tepal.errors import TepalError
 
 Examples = Table | Images

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tepal.data.dates import parse_dates
-from tepal.data.numerals import parse_numbers
-from tepal.data.spelling import match_names
+from tepal.data.tables.dates import parse_dates
+from tepal.data.tables.numerals import parse_numbers
+from tepal.data.tables.spelling import match_names
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 

@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.data.cells import Grid
 from tepal.data.dataset import Rows
+from tepal.data.tables.cells import Grid
 
 Kind = Literal["number", "boolean", "date", "category", "text"]
 Role = Literal["feature", "target", "identifier", "group", "time", "ignored"]

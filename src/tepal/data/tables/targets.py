@@ -5,13 +5,13 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.data.cells import Cells, Grid
-from tepal.data.kinds import categories_of
-from tepal.data.limits import MAX_CLASSES
-from tepal.data.numerals import parse_numbers
 from tepal.data.options import ReadOptions
-from tepal.data.spelling import NO_NUMBER, NO_VALUE, listing, name_key, value_key
-from tepal.data.table import Categories
+from tepal.data.tables.cells import Cells, Grid
+from tepal.data.tables.kinds import categories_of
+from tepal.data.tables.limits import MAX_CLASSES
+from tepal.data.tables.numerals import parse_numbers
+from tepal.data.tables.spelling import NO_NUMBER, NO_VALUE, listing, name_key, value_key
+from tepal.data.tables.table import Categories
 from tepal.errors import TepalError
 
 _SURE_NAMES = {"label", "labels", "target", "classlabel"}

@@ -9,10 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from tepal.data.cells import Cells, Grid
-from tepal.data.frames import cells_of
-from tepal.data.numerals import decimal_shown_by
 from tepal.data.options import ReadOptions
+from tepal.data.tables.cells import Cells, Grid
+from tepal.data.tables.formats.frames import cells_of
+from tepal.data.tables.numerals import decimal_shown_by
 
 _PIECE = 2**22
 _FLOAT, _INTEGER, _TEXT = "float64", "int64", "str"  # "category" would turn 007 into 7.

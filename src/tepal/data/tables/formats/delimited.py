@@ -14,11 +14,11 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import TextIO
 
-from tepal.data.cells import Grid
-from tepal.data.numerals import is_numeral
 from tepal.data.options import ReadOptions
-from tepal.data.outline import Outline, Record
-from tepal.data.regular import RegularRows
+from tepal.data.tables.cells import Grid
+from tepal.data.tables.formats.outline import Outline, Record
+from tepal.data.tables.formats.regular import RegularRows
+from tepal.data.tables.numerals import is_numeral
 from tepal.errors import TepalError
 
 _HEAD = 2**16

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data.dataset import Flags
-from tepal.data.dates import spell_date
-from tepal.data.fitting import category_step, number_steps
-from tepal.data.limits import MAX_ENCODED_VALUES
 from tepal.data.options import Encoding
-from tepal.data.steps import MarkBlanks, OneHot, Step
-from tepal.data.table import Kind, Table, TableLayout
+from tepal.data.tables.dates import spell_date
+from tepal.data.tables.fitting import category_step, number_steps
+from tepal.data.tables.limits import MAX_ENCODED_VALUES
+from tepal.data.tables.steps import MarkBlanks, OneHot, Step
+from tepal.data.tables.table import Kind, Table, TableLayout
 from tepal.errors import TepalError
 
 _FAR = 0.5

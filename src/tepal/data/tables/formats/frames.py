@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tepal.data.cells import Cells, Grid
-from tepal.data.limits import check_size
+from tepal.data.tables.cells import Cells, Grid
+from tepal.data.tables.limits import check_size
 from tepal.errors import TepalError
 
 

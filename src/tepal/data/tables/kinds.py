@@ -9,11 +9,11 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.data import dates, numerals
-from tepal.data.cells import Cells, Grid
 from tepal.data.options import ReadOptions
-from tepal.data.spelling import NO_NUMBER, NO_VALUE, value_key
-from tepal.data.table import NUMERIC, Categories, Column, Values
+from tepal.data.tables import dates, numerals
+from tepal.data.tables.cells import Cells, Grid
+from tepal.data.tables.spelling import NO_NUMBER, NO_VALUE, value_key
+from tepal.data.tables.table import NUMERIC, Categories, Column, Values
 from tepal.errors import TepalError
 
 _TRUTH = dict.fromkeys(["true", "yes", "t", "y", "1"], 1.0) | dict.fromkeys(

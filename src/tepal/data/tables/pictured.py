@@ -4,14 +4,14 @@ import re
 
 import numpy as np
 
-from tepal.data.cells import Grid
 from tepal.data.images import read
 from tepal.data.images.examples import Images
 from tepal.data.images.listing import is_image_name, natural_order
 from tepal.data.images.pixels import Shape
-from tepal.data.kinds import ColumnReader
 from tepal.data.options import ReadOptions
-from tepal.data.table import Column
+from tepal.data.tables.cells import Grid
+from tepal.data.tables.kinds import ColumnReader
+from tepal.data.tables.table import Column
 from tepal.errors import TepalError
 
 _PIXEL = re.compile(r"(pixel|pix|px)[ _]?\d+(_\d+)?|\d+x\d+", re.IGNORECASE)

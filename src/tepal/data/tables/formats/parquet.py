@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tepal.data.cells import Grid
-from tepal.data.frames import grid_of
+from tepal.data.tables.cells import Grid
+from tepal.data.tables.formats.frames import grid_of
 from tepal.errors import TepalError
 
 if TYPE_CHECKING:

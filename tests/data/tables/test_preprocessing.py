@@ -8,7 +8,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import OneHotEncoder, RobustScaler, StandardScaler
 
 from tepal.data import Encoding, Field, Preprocessing, fit_preprocessing, load, read_unlabelled
-from tepal.data.limits import MAX_CATEGORIES
+from tepal.data.tables.limits import MAX_CATEGORIES
 
 RANDOM = np.random.default_rng(0)
 NUMBERS = RANDOM.lognormal(size=(200, 3))

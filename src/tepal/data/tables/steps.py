@@ -13,8 +13,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.data.spelling import value_key
-from tepal.data.table import Table
+from tepal.data.tables.spelling import value_key
+from tepal.data.tables.table import Table
 
 CLIP = 1e15
 """Keeps a wild value finite in float32, through the network's products too."""

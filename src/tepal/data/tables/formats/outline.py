@@ -8,12 +8,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from tepal.data.cells import Cells, Grid
-from tepal.data.header import COMMENT_MARKS, Words, find_header, is_value, usual_length
-from tepal.data.limits import check_size
-from tepal.data.numerals import parse_numbers
 from tepal.data.options import ReadOptions
-from tepal.data.spelling import spell, value_key
+from tepal.data.tables.cells import Cells, Grid
+from tepal.data.tables.formats.header import (
+    COMMENT_MARKS,
+    Words,
+    find_header,
+    is_value,
+    usual_length,
+)
+from tepal.data.tables.limits import check_size
+from tepal.data.tables.numerals import parse_numbers
+from tepal.data.tables.spelling import spell, value_key
 from tepal.errors import TepalError
 
 Record = tuple[int, Sequence[Any]]

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tepal.data.cells import Grid
-from tepal.data.limits import check_size
 from tepal.data.options import ReadOptions
-from tepal.data.outline import Outline
-from tepal.data.spelling import listing, resolve
+from tepal.data.tables.cells import Grid
+from tepal.data.tables.formats.outline import Outline
+from tepal.data.tables.limits import check_size
+from tepal.data.tables.spelling import listing, resolve
 from tepal.errors import TepalError
 
 if TYPE_CHECKING:

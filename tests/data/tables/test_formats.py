@@ -15,7 +15,9 @@ import polars as pl
 import pytest
 from xlsxwriter import Workbook
 
-from tepal.data import ReadOptions, delimited, limits, load, read_unlabelled, regular
+from tepal.data import ReadOptions, load, read_unlabelled
+from tepal.data.tables import limits
+from tepal.data.tables.formats import delimited, regular
 from tepal.errors import TepalError
 
 HEADER = ["größe", "price", "city", "day", "label"]

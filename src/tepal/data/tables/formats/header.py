@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from tepal.data.dates import is_date
-from tepal.data.numerals import is_numeral, parse_numbers
 from tepal.data.options import ReadOptions
-from tepal.data.spelling import NO_NUMBER, name_key, value_key
+from tepal.data.tables.dates import is_date
+from tepal.data.tables.numerals import is_numeral, parse_numbers
+from tepal.data.tables.spelling import NO_NUMBER, name_key, value_key
 
 Words = list[str]
 

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data.dataset import Rows
-from tepal.data.limits import check_size
-from tepal.data.spelling import NO_VALUE, spell
+from tepal.data.tables.limits import check_size
+from tepal.data.tables.spelling import NO_VALUE, spell
 
 _EXACT_INTEGERS = 2**53
 

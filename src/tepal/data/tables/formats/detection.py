@@ -20,12 +20,12 @@ from typing import IO, Any, TextIO
 
 import numpy as np
 
-from tepal.data.cells import Grid
-from tepal.data.delimited import read_delimited, read_lines
-from tepal.data.frames import grid_of, grid_of_pair, grid_of_records
 from tepal.data.options import ReadOptions
-from tepal.data.parquet import read_parquet
-from tepal.data.workbook import read_workbook
+from tepal.data.tables.cells import Grid
+from tepal.data.tables.formats.delimited import read_delimited, read_lines
+from tepal.data.tables.formats.frames import grid_of, grid_of_pair, grid_of_records
+from tepal.data.tables.formats.parquet import read_parquet
+from tepal.data.tables.formats.workbook import read_workbook
 from tepal.errors import TepalError
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".jsonl")

@@ -8,8 +8,8 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.data.cells import Cells, Grid
-from tepal.data.limits import check_size
+from tepal.data.tables.cells import Cells, Grid
+from tepal.data.tables.limits import check_size
 
 
 def join(chunks: Iterable[Grid]) -> Grid:

@@ -5,21 +5,21 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from tepal.data.cells import Grid
 from tepal.data.dataset import Dataset
-from tepal.data.formats import read_grids
-from tepal.data.frames import grid_of_pair
 from tepal.data.images.examples import Images
 from tepal.data.images.pixels import Shape
-from tepal.data.joining import join
-from tepal.data.kinds import ColumnReader
 from tepal.data.labels import match_labels
 from tepal.data.options import ReadOptions
-from tepal.data.pictured import require_images
-from tepal.data.roles import is_identifier_name
-from tepal.data.spelling import listing, match_names, resolve
-from tepal.data.table import Table, TableBuilder, TableLayout
-from tepal.data.targets import guess_target, labelled_rows
+from tepal.data.tables.cells import Grid
+from tepal.data.tables.formats.detection import read_grids
+from tepal.data.tables.formats.frames import grid_of_pair
+from tepal.data.tables.formats.joining import join
+from tepal.data.tables.kinds import ColumnReader
+from tepal.data.tables.pictured import require_images
+from tepal.data.tables.roles import is_identifier_name
+from tepal.data.tables.spelling import listing, match_names, resolve
+from tepal.data.tables.table import Table, TableBuilder, TableLayout
+from tepal.data.tables.targets import guess_target, labelled_rows
 from tepal.errors import TepalError
 
 Layout = TableLayout | Shape

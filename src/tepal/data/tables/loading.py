@@ -7,20 +7,20 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from tepal.data import roles
-from tepal.data.cells import Grid, unnamed
 from tepal.data.dataset import Dataset
 from tepal.data.images import read
 from tepal.data.images.examples import Images
-from tepal.data.kinds import ColumnReader, categories_of
 from tepal.data.labels import encode_labels
-from tepal.data.limits import MAX_CATEGORIES
-from tepal.data.matching import dataset_like, whole_grid
 from tepal.data.options import ReadOptions
-from tepal.data.pictured import images_in
-from tepal.data.spelling import listing, resolve
-from tepal.data.table import Column, Table, TableBuilder, TableLayout, Values
-from tepal.data.targets import check_is_classes, guess_target, labelled_rows
+from tepal.data.tables import roles
+from tepal.data.tables.cells import Grid, unnamed
+from tepal.data.tables.kinds import ColumnReader, categories_of
+from tepal.data.tables.limits import MAX_CATEGORIES
+from tepal.data.tables.matching import dataset_like, whole_grid
+from tepal.data.tables.pictured import images_in
+from tepal.data.tables.spelling import listing, resolve
+from tepal.data.tables.table import Column, Table, TableBuilder, TableLayout, Values
+from tepal.data.tables.targets import check_is_classes, guess_target, labelled_rows
 from tepal.errors import TepalError
 
 _BOOLEANS = ("False", "True")

@@ -6,10 +6,10 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.data.limits import MAX_CATEGORIES
 from tepal.data.options import Encoding, Scaling
-from tepal.data.steps import Cycles, MarkBlanks, OneHot, Ramps, Scale, Step
-from tepal.data.table import Categories, Table
+from tepal.data.tables.limits import MAX_CATEGORIES
+from tepal.data.tables.steps import Cycles, MarkBlanks, OneHot, Ramps, Scale, Step
+from tepal.data.tables.table import Categories, Table
 
 _SAMPLE_ROWS = 100_000
 """Enough to place a mean or a quantile within a hundredth of a deviation."""

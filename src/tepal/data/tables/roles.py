@@ -6,8 +6,8 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from tepal.data.cells import Cells, unnamed
-from tepal.data.table import Categories, Column, Values
+from tepal.data.tables.cells import Cells, unnamed
+from tepal.data.tables.table import Categories, Column, Values
 
 _IDENTIFIER = re.compile(
     r"(?i:(^|[\W_])(id|uuid|guid|identifier)$|^id[\W_]|^unnamed: 0|^__index_level"

@@ -1,0 +1,1 @@
+"""Table files and frames of every format, read as grids of cells."""
