@@ -1,4 +1,4 @@
-"""The public face of the workflow: `train`, `load`, `inspect` and the `Model`."""
+"""The public face of the workflow: `train`, `tune`, `load`, `inspect` and the `Model`."""
 
 import sys
 import time
@@ -12,17 +12,25 @@ from numpy.typing import NDArray
 
 from tepal import data as reader
 from tepal.data import Predictions, ReadOptions
-from tepal.errors import TepalError, unknown
-from tepal.files import FilePath
+from tepal.errors import TepalError, needing_extra, unknown
+from tepal.files import FilePath, replacing
 from tepal.workflow import evaluation, saving, summaries, training
 from tepal.workflow.building import callback_files
-from tepal.workflow.outputs import check_model_output, check_output, new_model_path
+from tepal.workflow.evidence import Evidence
+from tepal.workflow.outputs import (
+    TUNED_RECIPE,
+    check_model_output,
+    check_output,
+    check_tuning_outputs,
+    new_model_path,
+)
 from tepal.workflow.pipeline import Pipeline
 from tepal.workflow.plain_text import printable
 from tepal.workflow.predicting import label_values, predictions
-from tepal.workflow.procedure import RecipeSource, settle
+from tepal.workflow.procedure import Procedure, RecipeSource, settle
 from tepal.workflow.recipe import SIZED_RECIPES, recipe_text
 from tepal.workflow.record import Record, Score
+from tepal.workflow.tuning.study import Study
 
 
 @dataclass(eq=False, repr=False)
@@ -34,10 +42,14 @@ class Model:
 
     pipeline: Pipeline
     record: Record
+    evidence: Evidence | None = None
+    """The rows that it was trained and scored on, for its plots. No file or pickle holds them."""
     path: Path | None = None
     """The file that it was last saved to or loaded from."""
     fit_seconds: float | None = None
     """How long training and scoring took. The file omits it, so that a seed fixes its bytes."""
+    study: Study | None = None
+    """The trials, if it comes straight from `tune`."""
 
     @property
     def classes(self) -> list[Any]:
@@ -107,7 +119,11 @@ class Model:
         return summaries.model_facts(self.pipeline, self.record) | {
             "fit_seconds": self.fit_seconds,
             "model": self.path and str(self.path),
+            **(self.study.to_dict() if self.study else {}),
         }
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"evidence": None}
 
     def __repr__(self) -> str:
         return f"<tepal.Model of {self.record.target!r}: {summaries.headline(self.score)}>"
@@ -149,21 +165,66 @@ def train(
         check_model_output(new_model_path(data) if output is True else output, inputs)
     if folds is not None and test is not None:
         raise TepalError("--folds and --test are two ways to score a model: choose one.")
-    options = _options(reading | {"target": target})
-    dataset = reader.load(data, options)
-    if test is not None:
-        rows = reader.load_like(test, dataset.examples.layout, dataset.classes, options)
-        dataset = replace(dataset, test=rows)
-    for note in (*(() if quiet else dataset.notes), *(f"Warning: {w}" for w in dataset.warnings)):
-        _tell(note)
-    procedure = settle(recipe, dataset, epochs, seed, balance)
-    for path in callback_files(procedure.recipe):
-        check_output(path, inputs)
+    dataset = _read(data, test, _options(reading | {"target": target}), quiet)
+    procedure = _settled(recipe, dataset, epochs, seed, balance, inputs)
     model = Model(*training.train(dataset, procedure, folds, threads, None if quiet else _tell))
     model.fit_seconds = time.perf_counter() - start
     if output:
         # A new name is chosen again: another training may have taken the first meanwhile.
         model.save(new_model_path(data) if output is True else output)
+    return model
+
+
+def tune(
+    data: Any,
+    target: str | None = None,
+    *,
+    seconds: float | None = None,
+    trials: int | None = None,
+    scheduler: str | None = None,
+    study: FilePath | None = None,
+    recipe: RecipeSource = "auto",
+    test: Any = None,
+    epochs: int | None = None,
+    seed: int = 0,
+    folds: int | None = None,
+    balance: bool = False,
+    threads: int | None = None,
+    output: FilePath | Literal[True] | None = None,
+    quiet: bool = False,
+    **reading: Any,
+) -> Model:
+    """Search around `recipe` for a better one, and score it on rows that the search never saw.
+
+    The arguments are those of `train`, and these:
+
+    Args:
+        seconds: End the search after this long; 60 if neither limit is given.
+        trials: End the search after this many trials.
+        scheduler: The address of a Dask scheduler, whose workers then run the trials.
+        study: The file that keeps the trials and resumes them; by default, beside `output`.
+        epochs: Fixes the number of epochs, which the search otherwise varies.
+        folds: The number of inner folds on which each trial is judged.
+        output: Also gets the best recipe beside it, as NAME.tuned.toml.
+    """
+    with needing_extra("tune", "Tuning"):
+        from tepal.workflow.tuning.search import Budget
+        from tepal.workflow.tuning.tuner import Tuner
+
+    start, inputs, budget = time.perf_counter(), (data, test, recipe), Budget.of(seconds, trials)
+    study = check_tuning_outputs(new_model_path(data) if output is True else output, study, inputs)
+    dataset = _read(data, test, _options(reading | {"target": target}), quiet)
+    tell = None if quiet else _tell
+    tuner = Tuner(budget, folds, epochs is not None, threads, scheduler, study, tell)
+    pipeline, record, searched = tuner.run(
+        dataset, lambda rows: _settled(recipe, rows, epochs, seed, balance, inputs)
+    )
+    model = Model(pipeline, record, fit_seconds=time.perf_counter() - start, study=searched)
+    if output:
+        path = new_model_path(data) if output is True else Path(output)
+        model.save(path)
+        with replacing(path.with_suffix(TUNED_RECIPE)) as draft:
+            draft.write_text(record.recipe.to_toml(), "utf-8")
     return model
 
 
@@ -182,6 +243,30 @@ def recipe(source: FilePath) -> str:
     if source in SIZED_RECIPES:
         raise TepalError(f"{source} is sized to the data: train with it, then name the model here.")
     return load(source).record.recipe.to_toml() if Path(source).is_file() else recipe_text(source)
+
+
+def _read(data: Any, test: Any, options: ReadOptions, quiet: bool) -> reader.Dataset:
+    dataset = reader.load(data, options)
+    if test is not None:
+        rows = reader.load_like(test, dataset.examples.layout, dataset.classes, options)
+        dataset = replace(dataset, test=rows)
+    for note in (*(() if quiet else dataset.notes), *(f"Warning: {w}" for w in dataset.warnings)):
+        _tell(note)
+    return dataset
+
+
+def _settled(
+    recipe: RecipeSource,
+    data: reader.Dataset,
+    epochs: int | None,
+    seed: int,
+    balance: bool,
+    inputs: tuple[Any, ...],
+) -> Procedure:
+    procedure = settle(recipe, data, epochs, seed, balance)
+    for path in callback_files(procedure.recipe):
+        check_output(path, inputs)
+    return procedure
 
 
 def _options(keywords: dict[str, Any]) -> ReadOptions:

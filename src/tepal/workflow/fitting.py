@@ -29,6 +29,8 @@ class Fit(NamedTuple):
     """Answers from networks that did not learn from those rows."""
     untouched: Split | None = None
     """The split behind those answers, if its held rows chose nothing and so can give a score."""
+    twin: Pipeline | None = None
+    """What gave the answers for that split."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ class Fitting:
         )
         later = closing_curves.history
         history = {name: values + later.get(name, []) for name, values in curves.history.items()}
-        return Fit(pipeline, (Curves(history),), answers, split)
+        return Fit(pipeline, (Curves(history),), answers, split, judged)
 
     def _teach_validated(self, rows: Encoded, splitter: Splitter, watch: Encoded | None) -> Taught:
         """Train on `rows`, less a validation part of their own if the recipe needs one."""

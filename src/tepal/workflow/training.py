@@ -14,6 +14,7 @@ from tepal.workflow.baselines import baseline_choices
 from tepal.workflow.crew import Crew
 from tepal.workflow.diagnosis import diagnose
 from tepal.workflow.evaluation import answer, score
+from tepal.workflow.evidence import MOST_SCORERS, Evidence, Scorer
 from tepal.workflow.fitting import Fit, Fitting
 from tepal.workflow.pipeline import Pipeline
 from tepal.workflow.procedure import Procedure
@@ -41,7 +42,7 @@ def train(
     threads: int | None = None,
     tell: Callable[[str], None] | None = None,
     plan: Design | None = None,
-) -> tuple[Pipeline, Record]:
+) -> tuple[Pipeline, Record, Evidence]:
     """With `tell`, pass it the notes before training starts, and show progress.
 
     A `plan` is for a caller that has already set rows aside for the score.
@@ -69,11 +70,11 @@ def train(
     figures = measure(answers, plan.units[answers.rows], data.classes, baselines, procedure.balance)
     # An ensemble's members have between them answered every training row without learning it.
     if shipped.out_of_fold and not shipped.untouched:
-        doubted = suspects(shipped.out_of_fold, data)
+        doubts, doubted = shipped.out_of_fold, data
     else:
-        doubted = suspects(answers, plan.scored)
+        doubts, doubted = answers, plan.scored
     counts = tuple(np.bincount(data.labels, minlength=len(data.classes)).tolist())
-    return shipped.pipeline, Record(
+    record = Record(
         recipe_name=procedure.name,
         recipe=procedure.recipe,
         seed=procedure.seed,
@@ -102,9 +103,12 @@ def train(
             note=plan.note,
             rows=len(data) + len(data.test or ()),
             seen_rows=plan.seen_rows,
-            doubted=doubted,
+            doubted=suspects(doubts, doubted),
         ),
     )
+    scorers = [Scorer(fit.twin or fit.pipeline, own.rows) for fit, own, _ in outcomes if own]
+    evidence = Evidence(data, plan.scored, doubted, tuple(scorers[:MOST_SCORERS]))
+    return shipped.pipeline, record, evidence
 
 
 class _Outcome(NamedTuple):
