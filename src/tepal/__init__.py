@@ -9,7 +9,7 @@ from tepal.version import __version__ as __version__
 if TYPE_CHECKING:
     from tepal import datasets, nn
     from tepal.estimator import Classifier
-    from tepal.model import Model, inspect, load, recipe, train
+    from tepal.model import Model, inspect, load, recipe, train, tune
 
 __all__ = [
     "Classifier",
@@ -21,6 +21,7 @@ __all__ = [
     "nn",
     "recipe",
     "train",
+    "tune",
 ]
 
 

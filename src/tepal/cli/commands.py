@@ -13,6 +13,7 @@ from tepal.cli.options import (
     TARGET,
     THREADS,
     TRAINING_OPTIONS,
+    TUNING_OPTIONS,
     Json,
     taking,
 )
@@ -27,6 +28,10 @@ app = Typer(
 DATA_HELP = "A file, a folder, - for standard input, or iris, digits, mnist or fashion-mnist."
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_HELP)]
 ModelFile = Annotated[str, Argument(metavar="MODEL", help="A .tepal file.")]
+NewModel = Annotated[
+    str | None,
+    Option("--output", "-o", metavar="MODEL", help="By default, a new name after the data."),
+]
 
 
 def _example(*lines: str) -> str:
@@ -53,10 +58,7 @@ def _tepal(
 @taking(*TRAINING_OPTIONS, *DATA_OPTIONS)
 def train(
     data: Data,
-    output: Annotated[
-        str | None,
-        Option("--output", "-o", metavar="MODEL", help="By default, a new name after the data."),
-    ] = None,
+    output: NewModel = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
@@ -66,6 +68,20 @@ def train(
     model = tepal.train(data, output=output or True, **options)
     echo(_json(model.to_dict()) if as_json else training_text(model.record))
     echo(f"Saved {model.path} after {model.fit_seconds:.1f} s.", err=True)
+
+
+@app.command(epilog=_example("tune customers.csv --target churn --seconds 120 -o churn.tepal"))
+@taking(*TUNING_OPTIONS, *DATA_OPTIONS)
+def tune(data: Data, output: NewModel = None, as_json: Json = False, **options: Any) -> None:
+    """Search for a better recipe, and save it with its model."""
+    from tepal.workflow.outputs import TUNED_RECIPE
+    from tepal.workflow.summaries import training_text
+
+    model = tepal.tune(data, output=output or True, **options)
+    assert model.path
+    echo(_json(model.to_dict()) if as_json else training_text(model.record))
+    saved = f"{model.path} and {model.path.with_suffix(TUNED_RECIPE)}"
+    echo(f"Saved {saved} after {model.fit_seconds:.1f} s.", err=True)
 
 
 @app.command(

@@ -74,6 +74,15 @@ TRAINING_OPTIONS = (
     _option("quiet", bool, "Show no notes or progress.", "--quiet", "-q", default=False),
     THREADS,
 )
+TUNING_OPTIONS = (
+    _option("seconds", float | None, "How long to search; by default, 60.", metavar="N"),
+    _option("trials", Count, "How many recipes to try.", metavar="N"),
+    _option("scheduler", Text, "Run the trials on this Dask cluster.", metavar="ADDRESS"),
+    _option("study", Text, "Where trials are kept; by default, beside the model.", metavar="FILE"),
+    _option("folds", Count, "Judge each trial on this many inner folds.", metavar="N"),
+    _option("epochs", Count, "Fix the number of epochs.", metavar="N"),
+    *(option for option in TRAINING_OPTIONS if option.name not in ("folds", "epochs")),
+)
 
 
 def taking(*options: inspect.Parameter) -> Callable[[Command], Command]:

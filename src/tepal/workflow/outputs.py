@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -10,6 +10,9 @@ from pathlib import Path
 from tepal.errors import TepalError
 from tepal.files import FilePath, check_writable
 from tepal.workflow.archive import is_archive
+
+TUNED_RECIPE = ".tuned.toml"
+STUDY = ".study.json"
 
 
 def check_output(path: FilePath, inputs: Iterable[object]) -> None:
@@ -33,15 +36,32 @@ def check_model_output(path: FilePath, inputs: Iterable[object]) -> None:
         raise TepalError(f"Cannot write {path}: it exists and is not a model. Choose another name.")
 
 
+def check_tuning_outputs(
+    model: FilePath | None, study: FilePath | None, inputs: Sequence[object]
+) -> Path | None:
+    """Fail now if a search could not write its files, and give the place of its study."""
+    taken = []
+    if model:
+        check_model_output(model, inputs)
+        taken = [Path(model), Path(model).with_suffix(TUNED_RECIPE)]
+        check_output(taken[1], inputs)
+        study = study or Path(model).with_suffix(STUDY)
+    if not study:
+        return None
+    if Path(study).resolve() in map(Path.resolve, taken):
+        raise TepalError(f"Cannot keep the study in {study}: another result goes there.")
+    check_output(study, inputs)
+    return Path(study)
+
+
 def new_model_path(data: object) -> Path:
-    """A name after the data, in the working folder, that no model or report has yet."""
+    """A name after the data, in the working folder, that no model or its files have yet."""
     named = isinstance(data, str | os.PathLike) and data != "-"
     name = Path(os.path.abspath(str(data))).name if named else ""  # noqa: PTH100
     stem = re.sub(r"(\.\w+)?(\.gz)?$", "", name, count=1) or "model"
     stems = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-    free = next(
-        s for s in stems if not any(os.path.lexists(s + end) for end in (".tepal", ".html"))
-    )
+    ends = (".tepal", ".html", TUNED_RECIPE)
+    free = next(s for s in stems if not any(os.path.lexists(s + end) for end in ends))
     return Path(f"{free}.tepal")
 
 

@@ -1,0 +1,1 @@
+"""Searching for a better recipe, and scoring it on rows that the search never saw."""
