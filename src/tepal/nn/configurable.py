@@ -13,6 +13,7 @@ Config = dict[str, Any]
 C = TypeVar("C", bound="Configurable")
 Neutral = dict[str, tuple[Any, ...]]
 
+KERAS_VERSION = "3.16.0"  # whose descriptions these are
 # Where a subclass gives Keras code to run on tensors.
 TENSOR_HOOKS = ("call", "train_step", "test_step", "predict_step", "compute_loss", "update_step")
 

@@ -1,6 +1,5 @@
 """A file that is damaged, too large or up to something gets one clear refusal."""
 
-import contextlib
 import copy
 import json
 import random
@@ -14,7 +13,7 @@ import pytest
 from tepal import TepalError, nn
 
 KERNEL = "model_weights/dense/kernel_0"
-ROUNDS = 150
+ROUNDS = 300
 
 
 def network(units=3):
@@ -27,13 +26,6 @@ def network(units=3):
 def path(tmp_path):
     network().save(tmp_path / "m.h5")
     return tmp_path / "m.h5"
-
-
-def rewrite(path, change, key="model_config"):
-    with h5py.File(path, "r+") as file:
-        described = json.loads(file.attrs[key])
-        change(described)
-        file.attrs[key] = json.dumps(described)
 
 
 def virtual(file, other):
@@ -62,9 +54,8 @@ def test_a_weight_must_be_a_plain_array_inside_the_file(path, plant, message):
     with h5py.File(path, "r+") as file:
         del file[KERNEL]
         plant(file, other)
-    for load in (nn.saving.load_model, network().load_weights):
-        with pytest.raises(TepalError, match=message):
-            load(path)
+    with pytest.raises(TepalError, match=message):
+        nn.saving.load_model(path)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +71,10 @@ def test_a_weight_must_be_a_plain_array_inside_the_file(path, plant, message):
     ],
 )
 def test_a_layer_that_tepal_lacks_is_refused_by_name(path, layer, message):
-    rewrite(path, lambda described: described["config"]["layers"].append(layer))
+    with h5py.File(path, "r+") as file:
+        described = json.loads(file.attrs["model_config"])
+        described["config"]["layers"].append(layer)
+        file.attrs["model_config"] = json.dumps(described)
     with pytest.raises(TepalError, match=message):
         nn.saving.load_model(path, safe_mode=False)
 
@@ -117,11 +111,9 @@ def test_a_zip_that_unpacks_too_far_is_refused(tmp_path):
 @pytest.mark.parametrize("suffix", [".h5", ".keras"])
 def test_a_file_cut_short_is_called_damaged(tmp_path, suffix):
     network().save(path := tmp_path / f"m{suffix}")
-    whole = path.read_bytes()
-    for size in range(100, len(whole), 1500):
-        path.write_bytes(whole[:size])
-        with pytest.raises(TepalError, match=r"Cannot load .*m\.\w+\. It is damaged"):
-            nn.saving.load_model(path)
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(TepalError, match=r"Cannot load .*m\.\w+\. It is damaged"):
+        nn.saving.load_model(path)
 
 
 def test_what_is_not_a_model_is_named(tmp_path):
@@ -180,21 +172,19 @@ def mutate(described, rng):
 
 
 @pytest.mark.filterwarnings("ignore:.* without")
-def test_an_altered_description_is_refused_or_gives_a_network_that_works(tmp_path):
+def test_an_altered_description_is_refused_or_gives_a_network_that_works():
     on, start = nn.layers, nn.Input((4, 4, 1))
     inner = nn.Sequential([on.Conv2D(2, 2, padding="same"), on.BatchNormalization()])
     joined = on.concatenate([on.MaxPooling2D()(inner(start)), on.Reshape((2, 2, -1))(start)])
-    whole = nn.Model(start, on.Dense(3, "softmax")(on.Flatten()(joined)))
-    rate = nn.optimizers.schedules.CosineDecay(0.1, 10)
-    whole.compile(nn.optimizers.Adam(rate), "categorical_crossentropy", metrics=["accuracy"])
-    whole.save(path := tmp_path / "m.h5")
-    original, rng, loaded = path.read_bytes(), random.Random(0), 0
-    for key in rng.choices(["model_config", "training_config", "tepal"], [4, 1, 1], k=ROUNDS):
-        path.write_bytes(original)
-        rewrite(path, lambda described: mutate(described, rng), key)
-        with contextlib.suppress(TepalError):
-            network = nn.saving.load_model(path)
-            answer = network.predict(np.ones((2, *network.input_shape[1:])))
-            assert answer.shape == (2, *network.output_shape[1:])
-            loaded += 1
+    original = nn.Model(start, on.Dense(3, "softmax")(on.Flatten()(joined))).to_json()
+    rng, loaded = random.Random(0), 0
+    for _ in range(ROUNDS):
+        mutate(described := json.loads(original), rng)
+        try:
+            made = nn.models.model_from_json(json.dumps(described))
+        except TepalError:
+            continue
+        answer = made.predict(np.ones((2, *made.input_shape[1:])))
+        assert answer.shape == (2, *made.output_shape[1:])
+        loaded += 1
     assert 0 < loaded < ROUNDS

@@ -51,6 +51,9 @@ class _Augmentation(Layer):
             raise TepalError(f"{self.title} must come before every layer with trainable weights.")
         return warp(plan, x, self.motion(*x.shape[:2]), self.sampling, self.seed)
 
+    def lower_as_predicting(self, plan: Plan, *inputs: Tensor) -> Tensor:
+        return inputs[0]
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class _Resampling(_Augmentation):

@@ -46,6 +46,7 @@ class Symbol:
     layer: "Layer"
     inputs: tuple["Symbol", ...] = ()
     upstream: frozenset["Layer"] = frozenset()
+    as_predicting: bool = False  # whether the call had training=False
 
     @property
     def shape(self) -> tuple[int | None, ...]:
@@ -103,11 +104,15 @@ class Layer(Configurable):
     def lower(self, plan: Plan, *inputs: Tensor) -> Tensor:
         """Add this layer's operations to a plan."""
 
-    def __call__(self, inputs: Any, training: bool = False) -> Any:
+    def lower_as_predicting(self, plan: Plan, *inputs: Tensor) -> Tensor:
+        """For a call with `training=False`. Only layers that act otherwise in training differ."""
+        return self.lower(plan, *inputs)
+
+    def __call__(self, inputs: Any, training: bool | None = None) -> Any:
         """Connect this layer to a graph or, given an array, apply it."""
         given = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
         if not any(isinstance(item, Symbol) for item in given) and not self.merges:
-            return self._apply(inputs, training)
+            return self._apply(inputs, bool(training))
         if not all(isinstance(item, Symbol) for item in given) or self.merges == (len(given) < 2):
             raise self.misfit(
                 "a list of layer outputs" if self.merges else "one layer output", inputs
@@ -116,7 +121,8 @@ class Layer(Configurable):
             raise TepalError(f"{self.title} does not support training=True inside a network.")
         upstream = frozenset({self}).union(*(symbol.upstream for symbol in given))
         shape = self._connect_to(*(symbol.sample_shape for symbol in given), upstream=upstream)
-        self.calls.append(output := Symbol(shape, self, tuple(given), upstream))
+        output = Symbol(shape, self, tuple(given), upstream, as_predicting=training is not None)
+        self.calls.append(output)
         return output
 
     def _apply(self, x: Any, training: bool) -> NDArray[np.float32]:
@@ -143,10 +149,10 @@ class Layer(Configurable):
             setattr(self, name, variable)
         return output
 
-    def trace(self, plan: Plan, *inputs: Tensor) -> Tensor:
+    def trace(self, plan: Plan, *inputs: Tensor, as_predicting: bool = False) -> Tensor:
         for variable in self._learned:
             variable.trainable = self.trainable
-        return self.lower(plan, *inputs)
+        return (self.lower_as_predicting if as_predicting else self.lower)(plan, *inputs)
 
     @property
     def default_name(self) -> str:

@@ -84,3 +84,6 @@ class Dropout(Layer):
 
     def lower(self, plan: Plan, *inputs: Tensor) -> Tensor:
         return dropout(plan, inputs[0], self.rate, self.seed)
+
+    def lower_as_predicting(self, plan: Plan, *inputs: Tensor) -> Tensor:
+        return inputs[0]

@@ -8,6 +8,7 @@ import numpy as np
 from tepal.engine.memory import Variable
 from tepal.engine.ops.normalization import Weights, batch_normalize, rescale
 from tepal.engine.plan import Plan, Shape, Tensor
+from tepal.errors import TepalError
 from tepal.nn.arguments import Flag, Fraction, NonNegative, number, whole
 from tepal.nn.initializers import InitializerLike
 from tepal.nn.layers.base import Layer, WeightSpec
@@ -65,13 +66,23 @@ class BatchNormalization(Layer):
         }
 
     def lower(self, plan: Plan, *inputs: Tensor) -> Tensor:
-        (x,) = inputs
+        return self._normalize(plan, inputs[0], frozen=not self.trainable)
+
+    def lower_as_predicting(self, plan: Plan, *inputs: Tensor) -> Tensor:
+        if plan.training and self.trainable_weights:
+            raise TepalError(
+                f"{self.title} cannot learn in a call with training=False. Set its trainable to "
+                "False, or leave out training=False."
+            )
+        return self._normalize(plan, inputs[0], frozen=True)
+
+    def _normalize(self, plan: Plan, x: Tensor, frozen: bool) -> Tensor:
         neutral = {
             name: Variable(np.full(x.shape[-1], value), trainable=False)
             for name, value in [("gamma", 1), ("beta", 0)]
         }
         weights = Weights(**neutral | self._variables)
-        return batch_normalize(plan, x, weights, self.momentum, self.epsilon, not self.trainable)
+        return batch_normalize(plan, x, weights, self.momentum, self.epsilon, frozen)
 
 
 @dataclass(eq=False, repr=False)

@@ -1,9 +1,8 @@
 """A network to and from Keras 3's configuration: the one description that every file holds."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from tepal.errors import TepalError
 from tepal.nn import configurable, layers
@@ -15,6 +14,11 @@ from tepal.nn.models.sequential import Sequential
 
 NETWORKS = ("Sequential", "Functional", "Model")
 Call = tuple[str, int]  # a layer's name, and the number of one of its calls
+
+
+class _Node(NamedTuple):
+    sources: list[Call]
+    training: bool | None
 
 
 def class_name(layer: Layer) -> str:
@@ -66,7 +70,8 @@ def _add_connections(config: Config, network: Model) -> None:
             }
             for s in symbol.inputs
         ]
-        return {"args": [tensors] if symbol.layer.merges else tensors, "kwargs": {}}
+        keywords = {"training": False} if symbol.as_predicting else {}
+        return {"args": [tensors] if symbol.layer.merges else tensors, "kwargs": keywords}
 
     for entry, (layer, own) in zip(config["layers"], calls.items(), strict=True):
         entry |= {"name": layer.name, "inbound_nodes": [node(s) for s in own if s.inputs]}
@@ -92,16 +97,6 @@ def deserialize(described: Any) -> Model:
 def clone_model(model: Model) -> Model:
     """The same structure with fresh weights, not compiled."""
     return deserialize(serialize(model))
-
-
-def model_from_json(json_string: str) -> Model:
-    """The network that `to_json` described, here or in Keras, with fresh weights."""
-    from tepal.nn.saving.dialects import modern, unwrap
-    from tepal.nn.saving.files import explaining, warner
-
-    with explaining("Cannot read the JSON."):
-        described = json.loads(json_string, object_hook=unwrap)
-        return deserialize(modern(described, warner("The JSON is read")))
 
 
 class _Builder:
@@ -147,11 +142,13 @@ class _Builder:
         names = [entry.get("name") or entry["config"]["name"] for entry in entries]
         named = {name: self.layer(entry) for name, entry in zip(names, entries, strict=True)}
         waiting = {
-            name: [_sources(named[name], node) for node in entry.get("inbound_nodes", ())]
+            name: [_read_node(named[name], node) for node in entry.get("inbound_nodes", ())]
             for name, entry in zip(names, entries, strict=True)
         }
         check_limit("The description", "layers", sum(map(len, waiting.values())), MOST_LAYERS)
-        position = _positions([call for nodes in waiting.values() for n in nodes for call in n])
+        position = _positions(
+            [call for nodes in waiting.values() for n in nodes for call in n.sources]
+        )
         calls = {
             name: [layer.output] if isinstance(layer, layers.InputLayer) else []
             for name, layer in named.items()
@@ -159,9 +156,10 @@ class _Builder:
         while waiting := {name: nodes for name, nodes in waiting.items() if nodes}:
             progressed = False
             for name, nodes in waiting.items():
-                if all(position[call] < len(calls[call[0]]) for call in nodes[0]):
-                    inputs = [calls[call[0]][position[call]] for call in nodes.pop(0)]
-                    calls[name].append(named[name](inputs if len(inputs) > 1 else inputs[0]))
+                if all(position[call] < len(calls[call[0]]) for call in nodes[0].sources):
+                    sources, training = nodes.pop(0)
+                    inputs = [calls[call[0]][position[call]] for call in sources]
+                    calls[name].append(named[name](inputs, training))
                     self._check_size()
                     progressed = True
             if not progressed:
@@ -170,14 +168,14 @@ class _Builder:
         return calls
 
 
-def _sources(layer: Layer, node: Any) -> list[Call]:
+def _read_node(layer: Layer, node: Any) -> _Node:
     """Keras 3 lists a call's arguments. Keras 2 lists its inputs, each with the keywords last."""
     modern = isinstance(node, dict)
     keywords = node.get("kwargs", {}) if modern else dict(*node[0][3:])
     for keyword, value in keywords.items():
-        if value:
+        if value and keyword != "training":
             raise TepalError(f"{layer.title} is called with {keyword}, which is not supported.")
-    return list(_calls_in(node["args"] if modern else node))
+    return _Node(list(_calls_in(node["args"] if modern else node)), keywords.get("training"))
 
 
 def _calls_in(value: Any) -> Iterator[Call]:

@@ -86,9 +86,17 @@ class Graph(Layer):
         return self.output.sample_shape
 
     def lower(self, plan: Plan, *inputs: Tensor) -> Tensor:
-        tensors = {self.input: inputs[0]}
+        return self._lower_all(plan, inputs[0], as_predicting=False)
+
+    def lower_as_predicting(self, plan: Plan, *inputs: Tensor) -> Tensor:
+        return self._lower_all(plan, inputs[0], as_predicting=True)
+
+    def _lower_all(self, plan: Plan, x: Tensor, as_predicting: bool) -> Tensor:
+        tensors = {self.input: x}
         for symbol in self.symbols[1:]:
-            tensors[symbol] = symbol.layer.trace(plan, *(tensors[s] for s in symbol.inputs))
+            inputs = [tensors[source] for source in symbol.inputs]
+            predicting = as_predicting or symbol.as_predicting
+            tensors[symbol] = symbol.layer.trace(plan, *inputs, as_predicting=predicting)
         return tensors[self.output]
 
 

@@ -17,7 +17,7 @@ from tepal.nn.arguments import checked, number, optional, whole
 from tepal.nn.arrays import Array, as_inputs, check_fit
 from tepal.nn.callbacks.base import Callback, History, say
 from tepal.nn.callbacks.progress import describe
-from tepal.nn.configurable import Config
+from tepal.nn.configurable import KERAS_VERSION, Config
 from tepal.nn.inference import Predictor
 from tepal.nn.layers.base import Symbol
 from tepal.nn.models.epochs import Goal, Scoring, Training
@@ -230,7 +230,9 @@ class Model(Graph):
         return nn.models.deserialize({"class_name": kind, "config": config})
 
     def to_json(self, **formatting: Any) -> str:
-        return json.dumps(nn.models.serialize(self), **formatting)
+        return json.dumps(
+            nn.models.serialize(self) | {"keras_version": KERAS_VERSION}, **formatting
+        )
 
     def save(
         self, filepath: FilePath, overwrite: bool = True, *, include_optimizer: bool = True

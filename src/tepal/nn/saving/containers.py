@@ -7,11 +7,10 @@ from io import BytesIO
 from typing import Any
 
 from tepal.errors import TepalError
-from tepal.nn.configurable import Config
+from tepal.nn.configurable import KERAS_VERSION, Config
 from tepal.nn.saving import hdf5
 from tepal.nn.saving.dialects import unwrap
 from tepal.nn.saving.hdf5 import Tree
-from tepal.nn.saving.layouts import KERAS_VERSION
 
 MOST_BYTES = 2**30  # the largest network, with two moments and an average of each weight
 MOST_JSON_BYTES = 2**24
@@ -24,6 +23,7 @@ class Contents:
     network: Config | None = None
     compilation: Config | None = None
     own: Config = field(default_factory=dict)  # for Tepal alone; Keras passes over it
+    release: str = KERAS_VERSION
 
 
 def encode_h5(contents: Contents) -> bytes:
@@ -73,12 +73,12 @@ def decode(content: bytes) -> Contents:
 def _decode_h5(content: bytes) -> Contents:
     tree = hdf5.decode(content)
     root = tree.groups[""]
-    if str(version := root.get("keras_version")).startswith(("0.", "1.")):
-        raise TepalError(f"It is from Keras {version}, and Tepal reads files from 2.0 on.")
+    if (release := str(root.get("keras_version"))).startswith(("0.", "1.")):
+        raise TepalError(f"It is from Keras {release}, and Tepal reads files from 2.0 on.")
     network, compilation, own = (
-        _parse(root.get(key, "null")) for key in ("model_config", "training_config", "tepal")
+        parse(root.get(key, "null")) for key in ("model_config", "training_config", "tepal")
     )
-    return Contents(tree, network, compilation, own or {})
+    return Contents(tree, network, compilation, own or {}, release)
 
 
 def _decode_zip(content: bytes) -> Contents:
@@ -97,15 +97,15 @@ def _decode_zip(content: bytes) -> Contents:
 
     try:
         with zipfile.ZipFile(BytesIO(content)) as archive:
-            network, metadata = (_parse(read(name, MOST_JSON_BYTES)) for name in (CONFIG, METADATA))
+            network, metadata = (parse(read(name, MOST_JSON_BYTES)) for name in (CONFIG, METADATA))
             weights = read(WEIGHTS, MOST_BYTES)
     except (zipfile.BadZipFile, zlib.error) as error:
         raise ValueError(error) from error
-    compilation = network.get("compile_config")
-    return Contents(hdf5.decode(weights), network, compilation, metadata.get("tepal", {}))
+    own, release = metadata.get("tepal", {}), str(metadata.get("keras_version"))
+    return Contents(hdf5.decode(weights), network, network.get("compile_config"), own, release)
 
 
-def _parse(text: str | bytes) -> Any:
+def parse(text: str | bytes) -> Any:
     if len(text) > MOST_JSON_BYTES:
         raise TepalError(f"Its description is longer than the limit of {MOST_JSON_BYTES:,} bytes.")
     return json.loads(text, object_hook=unwrap)

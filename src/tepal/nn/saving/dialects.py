@@ -1,5 +1,6 @@
 """A network's description as any Keras from 2.0 on wrote it, put as Keras 3 puts it."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,7 @@ ACTIVATIONS = {"softmax_v2": "softmax"}
 # Arguments that only say how a layer is run or built.
 OBSOLETE = ("batch_input_shape", "input_shape", "input_dim", "fused", "autocast")
 TRAINING_ONLY = ("_constraint", "activity_regularizer", "noise_shape")
+EARLY_KERAS_3 = re.compile(r"3\.(\d|1[0-5])\.")
 
 
 def unwrap(value: Config) -> Any:
@@ -34,7 +36,7 @@ def plain_name(name: str) -> str:
     return name.replace("/", "_")
 
 
-def modern(described: Config, note: Note) -> Config:
+def modern(described: Config, release: str, note: Note) -> Config:
     kind, config = described["class_name"], described["config"]
     module = described.get("module") or ""
     if described.get("registered_name") and "keras" not in module and kind not in NETWORKS:
@@ -44,15 +46,24 @@ def modern(described: Config, note: Note) -> Config:
     if kind == "Sequential":
         config = config | {"layers": _with_input(config, described.get("build_config") or {})}
     if kind in NETWORKS:
-        config = config | {"layers": [modern(layer, note) for layer in config["layers"]]}
+        config = config | {"layers": [modern(layer, release, note) for layer in config["layers"]]}
     else:
         config = _arguments(kind, config, note)
+        if EARLY_KERAS_3.match(release):
+            nodes = [_without_default(kind, node) for node in described.get("inbound_nodes", ())]
+            described = described | {"inbound_nodes": nodes}
     name = config.get("name") or described.get("name")
     # The outer name is the one by which other layers refer to this one.
     return described | {
         "name": described.get("name", name),
         "config": config | {"name": name and plain_name(name)},
     }
+
+
+def _without_default(kind: str, node: Config) -> Config:
+    """Keras 3 at first recorded a layer's default for `training` as if it had been given."""
+    default = {"Dropout": False}.get(kind, kind.startswith("Random") or None)
+    return node | {"kwargs": {}} if node["kwargs"] == {"training": default} else node
 
 
 def _with_input(config: Config, built: Config) -> list[Config]:

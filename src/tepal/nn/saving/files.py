@@ -79,7 +79,7 @@ def read_model(path: FilePath, functions: Mapping[str, Any], compile: bool, note
     if contents.network is None:
         raise TepalError("It holds only weights. Build the network, then call load_weights.")
     lacking: list[str] = []
-    network = deserialize(modern(contents.network, lacking.append))
+    network = deserialize(modern(contents.network, contents.release, lacking.append))
     network.check_built()
     layout = layout_of(contents.tree)
     # The order of parallel layers has varied between releases, so names are the surer guide.
@@ -100,6 +100,14 @@ def read_model(path: FilePath, functions: Mapping[str, Any], compile: bool, note
     for setting in lacking:
         note(setting)
     return network
+
+
+def model_from_json(json_string: str) -> Model:
+    """The network that `to_json` described, here or in Keras, with fresh weights."""
+    with explaining("Cannot read the JSON."):
+        described = containers.parse(json_string)
+        release = described.get("keras_version", "3.0.0")  # Keras 3 does not say
+        return deserialize(modern(described, release, warner("The JSON is read")))
 
 
 def load_weights(model: Model, filepath: FilePath, *, by_name: bool = False) -> None:

@@ -1,7 +1,12 @@
-"""An HDF5 file as plain data. Reading stays inside the file, and within its size."""
+"""An HDF5 file as plain data."""
 
+import json
+import os
+import sys
 from dataclasses import dataclass, field
 from io import BytesIO
+from math import prod
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +15,7 @@ from tepal.errors import TepalError
 from tepal.nn.arrays import Array
 
 SIGNATURE = b"\x89HDF"
+MOST_SECONDS = 30
 
 
 @dataclass
@@ -33,43 +39,31 @@ def encode(tree: Tree) -> bytes:
 
 
 def decode(content: bytes) -> Tree:
-    import h5py
-
-    tree, room = Tree(), len(content)
-    with h5py.File(BytesIO(content), "r") as file:
-        links: dict[str, Any] = {}
-        file.visititems_links(links.__setitem__)
-        for path, link in links.items():
-            if not isinstance(link, h5py.HardLink):
-                raise TepalError(f"{path!r} is a link, and links are never followed.")
-        tree.groups[""] = _attributes(file)
-        for stored_path in links:
-            # Some releases of Keras on Windows joined names with backslashes.
-            item, path = file[stored_path], stored_path.replace("\\", "/")
-            if isinstance(item, h5py.Group):
-                tree.groups[path] = _attributes(item)
-            else:
-                tree.arrays[path] = _array(item, path, room)
-                room -= item.nbytes
+    stream = BytesIO(_run_reader(content))
+    outline = json.loads(stream.readline())
+    if "refusal" in outline:
+        raise TepalError(outline["refusal"])
+    tree = Tree(groups=outline["groups"])
+    for path, (dtype, shape) in outline["arrays"].items():
+        block = stream.read(prod(shape) * np.dtype(dtype).itemsize)
+        # Some releases of Keras on Windows joined names with backslashes.
+        tree.arrays[path.replace("\\", "/")] = np.frombuffer(block, dtype).reshape(shape)
     return tree
 
 
-def _array(dataset: Any, path: str, room: int) -> Array:
-    if dataset.is_virtual or dataset.external:
-        raise TepalError(f"{path!r} is stored in another file, and those are never read.")
-    # Keras writes neither chunks nor text. Unpacking chunks takes unbounded memory, or a plug-in.
-    if dataset.chunks or dataset.dtype.kind not in "fiu":
-        raise TepalError(f"{path!r} is not a plain, uncompressed array of numbers.")
-    if dataset.nbytes > min(room, dataset.id.get_storage_size()):
-        raise TepalError(f"{path!r} claims the shape {dataset.shape}, which the file cannot fill.")
-    return np.asarray(dataset[()])
+def _run_reader(content: bytes) -> bytes:
+    """In another process, because one wrong byte can crash the HDF5 library or make it loop."""
+    import subprocess
 
-
-def _attributes(group: Any) -> dict[str, Any]:
-    return {name: _text(value) for name, value in group.attrs.items()}
-
-
-def _text(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return [_text(item) for item in value.flat]
-    return value.decode() if isinstance(value, bytes) else value
+    command = [sys.executable, "-P", str(Path(__file__).with_name("hdf5_reader.py"))]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    try:
+        run = subprocess.run(
+            command, input=content, capture_output=True, timeout=MOST_SECONDS, env=environment
+        )
+    except subprocess.TimeoutExpired:
+        raise TepalError(f"It is damaged: reading it went on for {MOST_SECONDS} s.") from None
+    if run.returncode:
+        complaints = run.stderr.decode(errors="replace").splitlines() or ["HDF5 crashed on it"]
+        raise TepalError(f"It is damaged ({complaints[-1]}).")
+    return run.stdout

@@ -8,17 +8,18 @@ from typing import Protocol
 from tepal.engine.memory import Variable
 from tepal.errors import TepalError
 from tepal.nn.arrays import Array
-from tepal.nn.configurable import snake_case
+from tepal.nn.configurable import KERAS_VERSION, snake_case
 from tepal.nn.layers.base import Layer
 from tepal.nn.models.config import class_name
 from tepal.nn.models.graph import Graph
 from tepal.nn.saving.dialects import plain_name
 from tepal.nn.saving.hdf5 import Tree
 
-KERAS_VERSION = "3.16.0"  # whose files these are like
 # Keras 3 cannot train a network after reading its own group of an .h5 file: it builds the optimiser
 # for no weights. It passes over ours, and starts the optimiser afresh.
 KERAS_STATE, OWN_STATE = "optimizer_weights", "tepal_optimizer_weights"
+# Keras 2.13 kept layers under the second name, where it counted each one with weights twice.
+FOLDER, EARLY_FOLDER = "layers", "_layer_checkpoint_dependencies"
 
 
 class Layout(Protocol):
@@ -108,7 +109,7 @@ class Numbered:
 
     def write(self, network: Graph, optimizer: list[Array]) -> None:
         self._write("vars", [])
-        for layer, path in _numbered(network, "", set()):
+        for layer, path in _numbered(network, "", FOLDER, set()):
             self._write(path, [] if isinstance(layer, Graph) else layer.get_weights())
         if optimizer:
             self._write("optimizer/vars", optimizer)
@@ -116,16 +117,13 @@ class Numbered:
     def weights(self, network: Graph, by_name: bool) -> dict[Variable, Array]:
         if by_name:
             raise TepalError("Only files in the older .h5 layout can be loaded by_name.")
-        # Keras 2.13 has the first name for what is now `layers`.
-        unread = {
-            path.replace("_layer_checkpoint_dependencies/", "layers/"): array
-            for path, array in self.tree.arrays.items()
-        }
+        unread = dict(self.tree.arrays)
+        folder = EARLY_FOLDER if any(path.startswith(EARLY_FOLDER) for path in unread) else FOLDER
         found: dict[Variable, Array] = {}
-        for layer, path in _numbered(network, "", set()):
+        for layer, path in _numbered(network, "", folder, set()):
             if not isinstance(layer, Graph):
                 found |= layer.matched(layer.weights, _take(unread, path))
-        if extra := [path for path in unread if path.startswith("layers/")]:
+        if extra := [path for path in unread if path.startswith(folder)]:
             raise TepalError(f"{network.title} has no place for the weight {extra[0]!r}.")
         return found
 
@@ -137,17 +135,19 @@ class Numbered:
         self.tree.arrays |= {f"{path}/{n}": array for n, array in enumerate(arrays)}
 
 
-def _numbered(network: Graph, root: str, seen: set[Layer]) -> Iterator[tuple[Layer, str]]:
+def _numbered(
+    network: Graph, root: str, folder: str, seen: set[Layer]
+) -> Iterator[tuple[Layer, str]]:
     counts: Counter[str] = Counter()
     for layer in network.layers:
         kind = snake_case(class_name(layer))
-        path = f"{root}layers/{kind}" + (f"_{counts[kind]}" if counts[kind] else "")
-        counts[kind] += 1
+        path = f"{root}{folder}/{kind}" + (f"_{counts[kind]}" if counts[kind] else "")
+        counts[kind] += 2 if folder == EARLY_FOLDER and layer.weights else 1
         if layer not in seen:
             seen.add(layer)
             yield layer, f"{path}/vars"
             if isinstance(layer, Graph):
-                yield from _numbered(layer, f"{path}/", seen)
+                yield from _numbered(layer, f"{path}/", folder, seen)
 
 
 def _take(arrays: dict[str, Array], path: str) -> list[Array]:
