@@ -9,7 +9,8 @@ from tepal.version import __version__ as __version__
 if TYPE_CHECKING:
     from tepal import datasets, nn
     from tepal.estimator import Classifier
-    from tepal.model import Model, inspect, load, recipe, train, tune
+    from tepal.model import Model, inspect, load, plot, recipe, train, tune
+    from tepal.server import serve
 
 __all__ = [
     "Classifier",
@@ -19,7 +20,9 @@ __all__ = [
     "inspect",
     "load",
     "nn",
+    "plot",
     "recipe",
+    "serve",
     "train",
     "tune",
 ]
@@ -30,8 +33,8 @@ def __getattr__(name: str) -> object:
     if name in ("datasets", "nn"):
         return import_module(f"tepal.{name}")
     if name in __all__:
-        home = "tepal.estimator" if name == "Classifier" else "tepal.model"
-        return getattr(import_module(home), name)
+        home = {"Classifier": "estimator", "serve": "server"}.get(name, "model")
+        return getattr(import_module(f"tepal.{home}"), name)
     raise AttributeError(f"module 'tepal' has no attribute {name!r}")
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from tepal import data as reader
 from tepal.data import Predictions, ReadOptions
 from tepal.errors import TepalError, needing_extra, unknown
 from tepal.files import FilePath, replacing
+from tepal.report.subject import Subject
 from tepal.workflow import evaluation, saving, summaries, training
 from tepal.workflow.building import callback_files
 from tepal.workflow.evidence import Evidence
@@ -21,16 +22,21 @@ from tepal.workflow.outputs import (
     TUNED_RECIPE,
     check_model_output,
     check_output,
+    check_report,
     check_tuning_outputs,
     new_model_path,
+    new_report_path,
 )
-from tepal.workflow.pipeline import Pipeline
+from tepal.workflow.pipeline import Pipeline, encode
 from tepal.workflow.plain_text import printable
 from tepal.workflow.predicting import label_values, predictions
 from tepal.workflow.procedure import Procedure, RecipeSource, settle
 from tepal.workflow.recipe import SIZED_RECIPES, recipe_text
 from tepal.workflow.record import Record, Score
 from tepal.workflow.tuning.study import Study
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(eq=False, repr=False)
@@ -46,6 +52,8 @@ class Model:
     """The rows that it was trained and scored on, for its plots. No file or pickle holds them."""
     path: Path | None = None
     """The file that it was last saved to or loaded from."""
+    report_path: Path | None = None
+    """The file that its report was last written to."""
     fit_seconds: float | None = None
     """How long training and scoring took. The file omits it, so that a seed fixes its bytes."""
     study: Study | None = None
@@ -99,16 +107,51 @@ class Model:
         chunks = [chunk.probabilities for chunk in self.predictions(*data, **options)]
         return np.concatenate([np.empty((0, len(self.pipeline.classes)), np.float32), *chunks])
 
-    def evaluate(self, data: Any, *, threads: int | None = None, **reading: Any) -> Score:
+    def evaluate(
+        self,
+        data: Any,
+        *,
+        report: FilePath | None = None,
+        threads: int | None = None,
+        **reading: Any,
+    ) -> Score:
         """Score labelled rows, leaving out any that the model learned from."""
-        layout, classes = self.pipeline.preprocessing.layout, self.pipeline.classes
-        rows = reader.load_like(data, layout, classes, _options(reading))
-        return evaluation.evaluate(self.pipeline, self.record, rows, threads)
+        if report:
+            check_report(report, [data, self.path])
+        score, subject = self._evaluated(data, threads, **reading)
+        if report:
+            _write_report(report, subject)
+        return score
+
+    def report(self, path: FilePath) -> None:
+        """Write the HTML report of its training."""
+        check_report(path, [self.path])
+        _write_report(path, self._subject)
+        self.report_path = Path(path)
+
+    def plot(self, name: str, data: Any = None, **reading: Any) -> "Figure":
+        """One of the report's plots: of its training or, given `data`, of its answers to that."""
+        from tepal.report.figures import figure
+
+        return figure(name, self._subject if data is None else self._evaluated(data, **reading)[1])
 
     def save(self, path: FilePath) -> None:
         check_model_output(path, ())
         saving.save(path, self.pipeline, self.record)
         self.path = Path(path)
+
+    def export(self, path: FilePath) -> list[str]:
+        """Write an .onnx, .keras or .h5 file. Returns the steps that stay outside it."""
+        from tepal.export import export
+
+        check_output(path, [self.path])
+        return export(self.pipeline, self.record.target, path)
+
+    def encode(self, data: Any, **reading: Any) -> NDArray[Any]:
+        """The network's input for these rows or images, as an exported Keras file takes it."""
+        preprocessing = self.pipeline.preprocessing
+        chunks = reader.read_unlabelled(data, preprocessing.layout, _options(reading))
+        return np.concatenate([encode(preprocessing, chunk)[0] for chunk in chunks])
 
     def summary(self) -> None:
         """Print what the model takes, its network, how it was trained and how it scored."""
@@ -119,8 +162,26 @@ class Model:
         return summaries.model_facts(self.pipeline, self.record) | {
             "fit_seconds": self.fit_seconds,
             "model": self.path and str(self.path),
+            "report": self.report_path and str(self.report_path),
             **(self.study.to_dict() if self.study else {}),
         }
+
+    @property
+    def _subject(self) -> Subject:
+        return Subject(self.pipeline, self.record, self.score, self.evidence)
+
+    def _evaluated(
+        self, data: Any, threads: int | None = None, **reading: Any
+    ) -> tuple[Score, Subject]:
+        layout, classes = self.pipeline.preprocessing.layout, self.pipeline.classes
+        rows = reader.load_like(data, layout, classes, _options(reading))
+        score = evaluation.evaluate(self.pipeline, self.record, rows, threads)
+        return score, Subject.evaluated(self.pipeline, self.record, score, rows)
+
+    def _repr_html_(self) -> str:
+        from tepal.report.page import notebook_card
+
+        return notebook_card(self._subject)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"evidence": None}
@@ -141,6 +202,7 @@ def train(
     balance: bool = False,
     threads: int | None = None,
     output: FilePath | Literal[True] | None = None,
+    report: FilePath | bool = True,
     quiet: bool = False,
     **reading: Any,
 ) -> Model:
@@ -157,12 +219,15 @@ def train(
         balance: Give up some accuracy to find more of the rare classes.
         threads: The most cores to use; by default, all.
         output: Save the model to this file or, if True, under a new name taken from the data.
+        report: Write the HTML report to this file or, if True, beside a model that is saved.
         quiet: Keep notes and progress, though not warnings, off standard error.
         **reading: The fields of `tepal.data.ReadOptions`, such as `ignore`, `group` and `time`.
     """
     start, inputs = time.perf_counter(), (data, test, recipe)
     if output:
         check_model_output(new_model_path(data) if output is True else output, inputs)
+    if report and report is not True:
+        check_report(report, inputs, output)
     if folds is not None and test is not None:
         raise TepalError("--folds and --test are two ways to score a model: choose one.")
     dataset = _read(data, test, _options(reading | {"target": target}), quiet)
@@ -172,6 +237,7 @@ def train(
     if output:
         # A new name is chosen again: another training may have taken the first meanwhile.
         model.save(new_model_path(data) if output is True else output)
+    _report_on(model, report)
     return model
 
 
@@ -191,6 +257,7 @@ def tune(
     balance: bool = False,
     threads: int | None = None,
     output: FilePath | Literal[True] | None = None,
+    report: FilePath | bool = True,
     quiet: bool = False,
     **reading: Any,
 ) -> Model:
@@ -212,19 +279,23 @@ def tune(
         from tepal.workflow.tuning.tuner import Tuner
 
     start, inputs, budget = time.perf_counter(), (data, test, recipe), Budget.of(seconds, trials)
+    if report and report is not True:
+        check_report(report, (*inputs, study), output)
     study = check_tuning_outputs(new_model_path(data) if output is True else output, study, inputs)
     dataset = _read(data, test, _options(reading | {"target": target}), quiet)
     tell = None if quiet else _tell
     tuner = Tuner(budget, folds, epochs is not None, threads, scheduler, study, tell)
-    pipeline, record, searched = tuner.run(
+    pipeline, record, evidence, searched = tuner.run(
         dataset, lambda rows: _settled(recipe, rows, epochs, seed, balance, inputs)
     )
-    model = Model(pipeline, record, fit_seconds=time.perf_counter() - start, study=searched)
+    model = Model(pipeline, record, evidence, study=searched)
+    model.fit_seconds = time.perf_counter() - start
     if output:
         path = new_model_path(data) if output is True else Path(output)
         model.save(path)
         with replacing(path.with_suffix(TUNED_RECIPE)) as draft:
             draft.write_text(record.recipe.to_toml(), "utf-8")
+    _report_on(model, report)
     return model
 
 
@@ -233,9 +304,24 @@ def load(path: FilePath) -> Model:
     return Model(*saving.load(path), path=Path(path))
 
 
-def inspect(data: Any, target: str | None = None, **reading: Any) -> dict[str, Any]:
+def inspect(
+    data: Any, target: str | None = None, *, report: FilePath | None = None, **reading: Any
+) -> dict[str, Any]:
     """What `train` would read: each column's kind and role, class counts, notes and warnings."""
-    return reader.describe(reader.load(data, _options(reading | {"target": target})))
+    if report:
+        check_report(report, [data])
+    dataset = reader.load(data, _options(reading | {"target": target}))
+    if report:
+        _write_report(report, Subject(evidence=Evidence(dataset)))
+    return reader.describe(dataset)
+
+
+def plot(name: str, data: Any, target: str | None = None, **reading: Any) -> "Figure":
+    """One of the report's plots that need no model: classes, shares, features or samples."""
+    from tepal.report.figures import figure
+
+    dataset = reader.load(data, _options(reading | {"target": target}))
+    return figure(name, Subject(evidence=Evidence(dataset)))
 
 
 def recipe(source: FilePath) -> str:
@@ -267,6 +353,23 @@ def _settled(
     for path in callback_files(procedure.recipe):
         check_output(path, inputs)
     return procedure
+
+
+def _report_on(model: Model, report: FilePath | bool) -> None:
+    try:
+        if report is True:
+            if model.path:
+                model.report(new_report_path(model.path))
+        elif report:
+            model.report(report)
+    except Exception as error:  # Whatever went wrong, the caller must still get the model.
+        _tell(f"Warning: the report was not written. {error}")
+
+
+def _write_report(path: FilePath, subject: Subject) -> None:
+    from tepal.report.page import write_report
+
+    write_report(path, subject)
 
 
 def _options(keywords: dict[str, Any]) -> ReadOptions:

@@ -179,5 +179,5 @@ def test_help_gives_an_example(run, name):
 )
 def test_every_option_is_a_python_keyword(name, calls):
     keywords = {keyword for call in calls for keyword in inspect.signature(call).parameters}
-    keywords |= {field.name for field in fields(ReadOptions)} | {"model", "as_json"}
+    keywords |= {field.name for field in fields(ReadOptions)} | {"model", "as_json", "no_report"}
     assert {parameter.name for parameter in COMMANDS[name].params} <= keywords

@@ -10,6 +10,7 @@ from tepal.cli.options import (
     DATA_OPTIONS,
     FILE_OPTIONS,
     GROUP,
+    REPORT,
     TARGET,
     THREADS,
     TRAINING_OPTIONS,
@@ -65,9 +66,10 @@ def train(
     """Train a model, score it honestly and save it."""
     from tepal.workflow.summaries import training_text
 
-    model = tepal.train(data, output=output or True, **options)
+    model = tepal.train(data, output=output or True, **_with_report(**options))
     echo(_json(model.to_dict()) if as_json else training_text(model.record))
     echo(f"Saved {model.path} after {model.fit_seconds:.1f} s.", err=True)
+    _point_to_report(model)
 
 
 @app.command(epilog=_example("tune customers.csv --target churn --seconds 120 -o churn.tepal"))
@@ -77,11 +79,12 @@ def tune(data: Data, output: NewModel = None, as_json: Json = False, **options: 
     from tepal.workflow.outputs import TUNED_RECIPE
     from tepal.workflow.summaries import training_text
 
-    model = tepal.tune(data, output=output or True, **options)
+    model = tepal.tune(data, output=output or True, **_with_report(**options))
     assert model.path
     echo(_json(model.to_dict()) if as_json else training_text(model.record))
     saved = f"{model.path} and {model.path.with_suffix(TUNED_RECIPE)}"
     echo(f"Saved {saved} after {model.fit_seconds:.1f} s.", err=True)
+    _point_to_report(model)
 
 
 @app.command(
@@ -111,7 +114,7 @@ def predict(
 
 
 @app.command(epilog=_example("evaluate churn.tepal last-month.csv"))
-@taking(TARGET, GROUP, THREADS, *FILE_OPTIONS)
+@taking(TARGET, GROUP, REPORT, THREADS, *FILE_OPTIONS)
 def evaluate(model: ModelFile, data: Data, as_json: Json = False, **options: Any) -> None:
     """Score a model on labelled data that it has not seen."""
     from tepal.workflow.summaries import score_text
@@ -121,7 +124,7 @@ def evaluate(model: ModelFile, data: Data, as_json: Json = False, **options: Any
 
 
 @app.command(epilog=_example("inspect customers.xlsx --sheet 2024 --target churn"))
-@taking(*DATA_OPTIONS)
+@taking(REPORT, *DATA_OPTIONS)
 def inspect(data: Data, as_json: Json = False, **options: Any) -> None:
     """Show how data is read, before any training."""
     from tepal.workflow.summaries import data_text
@@ -142,6 +145,40 @@ def recipe(
 ) -> None:
     """Print a recipe, to copy and edit."""
     echo(tepal.recipe(source), nl=False)
+
+
+def _with_report(report: str | None, no_report: bool, **options: Any) -> dict[str, Any]:
+    return options | {"report": False if no_report else report or True}
+
+
+def _point_to_report(model: "tepal.Model") -> None:
+    if model.report_path:
+        echo(f"The report is {model.report_path}.", err=True)
+
+
+@app.command(epilog=_example("export churn.tepal churn.onnx"))
+def export(
+    model: ModelFile,
+    path: Annotated[str, Argument(metavar="FILE", help="An .onnx, .keras or .h5 file.")],
+) -> None:
+    """Write a model for other programs, and say which steps stay outside the file."""
+    from tepal.workflow.plain_text import printable
+
+    steps = tepal.load(model).export(path)
+    numbered = (f"{number}. {step}" for number, step in enumerate(steps, 1))
+    echo(printable("\n".join([f"Saved {path}. To get Tepal's answers from it:", *numbered])))
+
+
+@app.command(epilog=_example("serve churn.tepal --port 8080"))
+def serve(
+    model: ModelFile,
+    host: Annotated[
+        str, Option("--host", metavar="HOST", help="0.0.0.0 lets other computers connect.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", help="0 takes any free port.")] = 8000,
+) -> None:
+    """Answer over HTTP, with a page to try the model."""
+    tepal.serve(model, host=host, port=port)
 
 
 def _json(facts: dict[str, Any]) -> str:

@@ -30,6 +30,7 @@ Text, Texts, Count = str | None, list[str] | None, int | None
 
 TARGET = _option("target", Text, "The column to predict, by name or number.", metavar="COLUMN")
 THREADS = _option("threads", Count, "The most cores to use.", min=1, metavar="N")
+REPORT = _option("report", Text, "Write an HTML report to this file.", metavar="FILE.html")
 GROUP = _option(
     "group",
     Text,
@@ -71,6 +72,8 @@ TRAINING_OPTIONS = (
     _option("epochs", Count, "Replace the recipe's number of epochs.", metavar="N"),
     _option("seed", int, "The same seed gives the same model.", default=0, metavar="N"),
     _option("balance", bool, "Trade accuracy for rare classes.", "--balance", default=False),
+    _option("report", Text, "By default, a new name beside the model.", metavar="FILE.html"),
+    _option("no_report", bool, "Write no report.", "--no-report", default=False),
     _option("quiet", bool, "Show no notes or progress.", "--quiet", "-q", default=False),
     THREADS,
 )

@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from tepal.errors import TepalError
-from tepal.files import FilePath, check_writable
+from tepal.files import FilePath, cache_folder, check_writable
 from tepal.workflow.archive import is_archive
 
 TUNED_RECIPE = ".tuned.toml"
@@ -36,6 +36,21 @@ def check_model_output(path: FilePath, inputs: Iterable[object]) -> None:
         raise TepalError(f"Cannot write {path}: it exists and is not a model. Choose another name.")
 
 
+def check_report(path: FilePath, inputs: Iterable[object], model: object = None) -> None:
+    """The ending keeps a report off any model, table or image that the inputs refer to."""
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise TepalError(f"Cannot write {path}: a report's name ends in .html.")
+    if isinstance(model, str | os.PathLike) and Path(model).resolve() == Path(path).resolve():
+        raise TepalError(f"Cannot write the report to {path}: the model goes there.")
+    check_output(path, inputs)
+
+
+def new_report_path(model: Path) -> Path:
+    """A name beside the model that nothing has yet."""
+    names = (f"{stem}.html" for stem in _numbered(model.stem))
+    return next(path for path in map(model.with_name, names) if not os.path.lexists(path))
+
+
 def check_tuning_outputs(
     model: FilePath | None, study: FilePath | None, inputs: Sequence[object]
 ) -> Path | None:
@@ -56,13 +71,27 @@ def check_tuning_outputs(
 
 def new_model_path(data: object) -> Path:
     """A name after the data, in the working folder, that no model or its files have yet."""
+    stem = _stem(data)
+    ends = (".tepal", ".html", TUNED_RECIPE)
+    free = next(s for s in _numbered(stem) if not any(os.path.lexists(s + end) for end in ends))
+    return Path(f"{free}.tepal")
+
+
+def _numbered(stem: str) -> Iterator[str]:
+    return (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+
+
+def checkpoint_stem(data: object, output: FilePath | bool | None) -> Path:
+    """Beside the model or, if none is to be saved, out of the way in the cache."""
+    if output is True:
+        return Path(_stem(data))  # without a number, which may be another by the time of resuming
+    return Path(output).with_suffix("") if output else cache_folder() / "checkpoints" / _stem(data)
+
+
+def _stem(data: object) -> str:
     named = isinstance(data, str | os.PathLike) and data != "-"
     name = Path(os.path.abspath(str(data))).name if named else ""  # noqa: PTH100
-    stem = re.sub(r"(\.\w+)?(\.gz)?$", "", name, count=1) or "model"
-    stems = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-    ends = (".tepal", ".html", TUNED_RECIPE)
-    free = next(s for s in stems if not any(os.path.lexists(s + end) for end in ends))
-    return Path(f"{free}.tepal")
+    return re.sub(r"(\.\w+)?(\.gz)?$", "", name, count=1) or "model"
 
 
 def _same_file(path: FilePath, source: object) -> bool:

@@ -1,5 +1,6 @@
 """Scores, models and data, put into words."""
 
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -19,8 +20,8 @@ VERDICTS = {
 
 
 def headline(score: Score) -> str:
-    share = _with_interval(score.accuracy, score.accuracy_interval)
-    return f"accuracy {share} on {counted_rows(score.scored_rows)}"
+    accuracy = with_interval(score.accuracy, score.accuracy_interval)
+    return f"accuracy {accuracy} on {counted_rows(score.scored_rows)}"
 
 
 def features(pipeline: Pipeline) -> list[str]:
@@ -51,20 +52,20 @@ def score_text(score: Score) -> str:
     for entry in rare[:MOST_LISTED]:
         recall = "unknown"
         if entry.recall is not None and entry.recall_interval:
-            recall = _with_interval(entry.recall, entry.recall_interval)
+            recall = with_interval(entry.recall, entry.recall_interval)
         opening.append(f"Rare class {entry.label}: recall {recall} on {counted_rows(entry.rows)}")
     auc = "" if score.roc_auc is None else f", ROC AUC {score.roc_auc:.3f}"
     others = (
         f"Balanced accuracy {score.balanced_accuracy:.1%}, macro F1 {score.macro_f1:.3f}, "
         f"log loss {score.log_loss:.3f}{auc}, calibration error {score.calibration_error:.1%}"
     )
-    baselines = [(b.name, _share(b.accuracy), VERDICTS[b.verdict]) for b in score.baselines]
+    baselines = [(b.name, share(b.accuracy), VERDICTS[b.verdict]) for b in score.baselines]
     per_class = [
-        (each.label, f"{each.rows:,}", *map(_share, (each.precision, each.recall, each.f1)))
+        (each.label, f"{each.rows:,}", *map(share, (each.precision, each.recall, each.f1)))
         for each in score.per_class
     ]
     suspects = [
-        (each.name, each.label, each.prediction, _share(each.label_probability))
+        (each.name, each.label, each.prediction, share(each.label_probability))
         for each in score.likely_mislabelled[:MOST_LISTED]
     ]
     return paragraphs(
@@ -108,7 +109,7 @@ def data_text(facts: dict[str, Any]) -> str:
     headings = ("name", "kind", "role", "missing", "reason")
     columns = [[str(column[key] or "") for key in headings] for column in facts.get("columns", ())]
     counts = [
-        (name, f"{count:,}", _share(count / facts["rows"]))
+        (name, f"{count:,}", share(count / facts["rows"]))
         for name, count in facts["class_counts"].items()
     ]
     return paragraphs(
@@ -130,11 +131,15 @@ def _confusion_text(score: Score) -> str:
     return table(("Most confused", "predicted", "rows"), pairs)
 
 
-def _share(value: float | None) -> str:
+def share(value: float | None) -> str:
     return "-" if value is None else f"{value:.1%}"
 
 
-def _with_interval(value: float, interval: tuple[float, float]) -> str:
-    # A second decimal means something only when the interval is narrow.
-    spell = ("{:.2%}" if interval[1] - interval[0] < 0.01 else "{:.1%}").format
+def spelling(interval: tuple[float, float]) -> Callable[[float], str]:
+    """A second decimal means something only when the interval is narrow."""
+    return ("{:.2%}" if interval[1] - interval[0] < 0.01 else "{:.1%}").format
+
+
+def with_interval(value: float, interval: tuple[float, float]) -> str:
+    spell = spelling(interval)
     return f"{spell(value)} (95% interval {spell(interval[0])} to {spell(interval[1])})"

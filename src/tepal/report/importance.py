@@ -1,0 +1,72 @@
+"""How much a model relies on each column: permutation importance (Breiman, 2001)."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tepal.data import Dataset, Table
+from tepal.report.separation import ranked_columns
+from tepal.workflow.calibration import SMALLEST_PROBABILITY
+from tepal.workflow.evidence import Evidence, Scorer
+from tepal.workflow.record import Record
+from tepal.workflow.splits import Rows
+
+# The budget counts predictions, not seconds, so that a seed fixes the report.
+SHARE_OF_TRAINING = 0.1
+LEAST_BUDGET = 6000
+FEWEST_ROWS, MOST_ROWS = 200, 1000
+
+
+class Importance(NamedTuple):
+    rises: dict[str, float]
+    """The rise in log loss without each column that was tried, largest first."""
+    rows: int
+    """How many different rows it was measured on."""
+
+
+def permutation_importance(evidence: Evidence, record: Record) -> Importance | None:
+    """Each row is answered by a pipeline that it had no influence on. Images have none."""
+    scored = evidence.scored
+    if scored is None or not isinstance(scored.examples, Table):
+        return None
+    taught = record.trained_rows * len(record.curves[0].history["loss"])
+    budget = max(LEAST_BUDGET, int(SHARE_OF_TRAINING * taught))
+    columns = scored.examples.layout.features
+    if len(columns) * FEWEST_ROWS > budget:
+        columns = ranked_columns(evidence.data)[: budget // FEWEST_ROWS]
+    draws = min(MOST_ROWS, budget // len(columns))
+
+    random = np.random.default_rng(0)
+    available = sum(len(scorer.rows) for scorer in evidence.scorers)
+    rises, used = [], 0
+    for pipeline, unseen in evidence.scorers:
+        # Where rows are few, each is drawn several times, to meet several other rows' values.
+        rows = np.resize(random.permutation(unseen), -(-draws * len(unseen) // available))
+        donors = random.integers(len(scored), size=len(rows))
+        rises.append(_rises(Scorer(pipeline, rows), scored, donors, columns))
+        used += min(len(rows), len(unseen))
+    means = zip(columns, np.concatenate(rises, axis=1).mean(axis=1).tolist(), strict=True)
+    return Importance(dict(sorted(means, key=lambda pair: -pair[1])), used)
+
+
+def _rises(scorer: Scorer, data: Dataset, donors: Rows, columns: list[str]) -> NDArray[np.float32]:
+    """The change in each row's loss when it takes one column from its donor: [columns, rows]."""
+    assert isinstance(data.examples, Table)
+    own, other = data.examples.take(scorer.rows), data.examples.take(donors)
+    answers = np.arange(len(own)), data.labels[scorer.rows]
+
+    def losses(table: Table) -> NDArray[np.float32]:
+        beliefs = np.asarray(scorer.pipeline.predict(table).probabilities, np.float32)[answers]
+        return -np.log(beliefs.clip(SMALLEST_PROBABILITY))
+
+    return np.array([losses(_swapped(own, other, name)) for name in columns]) - losses(own)
+
+
+def _swapped(table: Table, donor: Table, name: str) -> Table:
+    if name in table.categories:
+        return replace(table, categories=table.categories | {name: donor.categories[name]})
+    numbers, position = table.numbers.copy(), table.layout.numeric[name]
+    numbers[position] = donor.numbers[position]
+    return replace(table, numbers=numbers)

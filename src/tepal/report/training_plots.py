@@ -1,0 +1,64 @@
+"""Plots of training, epoch by epoch."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from tepal.report.charts import BLUE, NARROW, ORANGE, Chart, Dot, Line, Mark, Plot, Point, scale
+from tepal.report.subject import Subject
+from tepal.workflow.lesson import Curves
+
+MOST_POINTS = 300
+MOST_MEMBERS = 10
+MOST_DOTS = 12
+
+
+def accuracy(subject: Subject) -> Plot | None:
+    return _curves(subject, "accuracy", "Accuracy", "%")
+
+
+def loss(subject: Subject) -> Plot | None:
+    return _curves(subject, "loss", "Loss", "")
+
+
+def learning_rate(subject: Subject) -> Plot | None:
+    return _curves(subject, "learning_rate", "Learning rate", "")
+
+
+def _curves(subject: Subject, key: str, title: str, style: str) -> Plot | None:
+    if subject.record is None or key not in subject.record.curves[0].history:
+        return None
+    members, history = subject.record.curves, subject.record.curves[0].history
+    series = [("training", key, BLUE), ("validation", f"val_{key}", ORANGE)]
+    series = [entry for entry in series if entry[1] in history]
+    marks = [mark for _, name, colour in series for mark in _lines(members, name, colour, style)]
+    points = np.array([point for mark in marks if isinstance(mark, Line) for point in mark.points])
+    (_, low), (epochs, high) = points.min(axis=0), points.max(axis=0)
+    low, high = max(0, low - (high - low) / 20 - 0.001) if style else 0, high + (high - low) / 20
+    x = scale(min(1, epochs - 1), epochs + (epochs == 1), "epoch", whole=True)
+    y = scale(low, min(1, high) if style else high, style=style)
+    legend = [(name, colour) for name, _, colour in series if key != "learning_rate"]
+    caption = "At the start of each epoch." if key == "learning_rate" else ""
+    if legend and len(members) > 1:
+        caption = f"The mean of {len(members)} networks, with each in a faint line."
+    return Plot(title, caption, [Chart(x, y, marks, legend, width=NARROW, height=190)])
+
+
+def _lines(members: Sequence[Curves], name: str, colour: str, style: str) -> list[Mark]:
+    """Each member's curve, and their mean for as long as all of them trained."""
+    curves = [member.history[name] for member in members]
+    epochs = min(map(len, curves))
+    mean = _points(np.mean([curve[:epochs] for curve in curves], axis=0).tolist())
+    faint = curves[:MOST_MEMBERS] if len(curves) > 1 else []
+    spell = "{:.2%}" if style else "{:.4g}"
+    return [
+        *(Line(_points(curve), colour, 1, 0.25) for curve in faint),
+        Line(mean, colour),
+        *(Dot(point, colour, spell.format(point[1])) for point in mean if epochs <= MOST_DOTS),
+    ]
+
+
+def _points(values: Sequence[float]) -> list[Point]:
+    points: list[Point] = list(enumerate(values, 1))
+    return [*points[: -1 : math.ceil(len(points) / MOST_POINTS)], points[-1]]
