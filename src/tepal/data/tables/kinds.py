@@ -16,7 +16,7 @@ from tepal.data.tables.spelling import NO_NUMBER, NO_VALUE, value_key
 from tepal.data.tables.table import NUMERIC, Categories, Column, Values
 from tepal.errors import TepalError
 
-_TRUTH = dict.fromkeys(["true", "yes", "t", "y", "1"], 1.0) | dict.fromkeys(
+TRUTH = dict.fromkeys(["true", "yes", "t", "y", "1"], 1.0) | dict.fromkeys(
     ["false", "no", "f", "n", "0"], 0.0
 )
 _BOOLEANS = ({"true", "false", "yes", "no"}, {"yes", "no", "y", "n"}, {"true", "false", "t", "f"})
@@ -25,7 +25,7 @@ _UNIT_IN_NAME = re.compile(r"\(([a-z]+)\)$")
 _SAMPLE = 500
 _FEW = 12
 """So few distinct numbers beside a word, as in `1, 2, 3+`, are categories."""
-_LARGEST = 1e38
+LARGEST = 1e38
 """From here on are infinities, and the largest floats, which some programs write for no data."""
 _EXPECTED = {"number": "a number", "date": "a date", "boolean": "yes or no"}
 
@@ -92,7 +92,7 @@ class ColumnReader:
         elif len(cells.words) > 1:
             values, written = values.copy(), np.flatnonzero(cells.codes > 0)
             values[written] = self._parse(column, name, cells.words)[cells.codes[written]]
-        absent = np.abs(values) >= _LARGEST
+        absent = np.abs(values) >= LARGEST
         if self.options.missing:
             absent |= np.isin(values, numerals.parse_numbers(self.options.missing))
         return np.where(absent, np.nan, values) if absent.any() else values
@@ -105,7 +105,7 @@ class ColumnReader:
 
     def _parse(self, column: Column, name: str, words: list[str]) -> NDArray[np.float64]:
         if column.kind == "boolean":
-            values = np.array([_TRUTH.get(value_key(word), np.nan) for word in words])
+            values = np.array([TRUTH.get(value_key(word), np.nan) for word in words])
         elif column.kind == "date":
             values = dates.parse_dates(words, self._date_order(column, name))
         else:
