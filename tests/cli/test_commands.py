@@ -172,6 +172,7 @@ def test_help_gives_an_example(run, name):
     ("name", "calls"),
     [
         ("train", [tepal.train]),
+        ("tune", [tepal.tune]),
         ("inspect", [tepal.inspect]),
         ("evaluate", [tepal.Model.evaluate]),
         ("predict", [tepal.Model.predict, tepal.Model.predictions]),

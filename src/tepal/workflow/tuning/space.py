@@ -25,6 +25,8 @@ RIGID_LAYERS = ("Add", "Reshape")
 # Too little to matter, and so it stands for none on a logarithmic scale.
 LEAST_DECAY = 1e-4
 MOST_BINNED_COLUMNS = 200
+# Of epochs, or of rows in a batch, that a recipe may have.
+LARGEST_COUNT = 1_000_000
 
 
 class Knob(NamedTuple):
@@ -163,7 +165,8 @@ def _including(start: float, low: float, high: float, log: bool = False) -> Knob
 
 
 def _within(start: int, low: float, high: float) -> Knob:
-    return Knob(start, IntDistribution(max(1, int(start * low)), int(start * high), log=True))
+    most = min(int(start * high), LARGEST_COUNT)
+    return Knob(start, IntDistribution(max(1, int(start * low)), most, log=True))
 
 
 def _among(start: str | int, *others: str | int) -> Knob:

@@ -10,6 +10,7 @@ from tepal.errors import needing_extra
 from tepal.workflow import training
 from tepal.workflow.building import adapted, build
 from tepal.workflow.crew import usable_cores
+from tepal.workflow.evidence import Evidence
 from tepal.workflow.pipeline import Pipeline
 from tepal.workflow.procedure import Procedure
 from tepal.workflow.recipe import Recipe
@@ -38,7 +39,7 @@ class Tuner:
 
     def run(
         self, data: Dataset, procedure_for: Callable[[Dataset], Procedure]
-    ) -> tuple[Pipeline, Record, Study]:
+    ) -> tuple[Pipeline, Record, Evidence, Study]:
         """`procedure_for` gives the starting recipe, which may be sized to the rows it is shown."""
         division = Division.of(data, procedure_for(data))
         searched = division.searched()
