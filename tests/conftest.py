@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 os.environ["KERAS_BACKEND"] = "jax"
+# The oracle's networks are tiny: compiling them takes far longer than running them.
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

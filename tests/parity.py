@@ -1,5 +1,7 @@
 """Builds one network in Tepal and in real Keras, and holds them to the same numbers."""
 
+from unittest.mock import patch
+
 import jax
 import keras
 import numpy as np
@@ -20,7 +22,11 @@ def twins(build, seed=0):
     """`build(library)` in each library, with the same weights, none at its neutral start."""
     with nn.utils.seeded(seed):
         ours = build(nn)
-    theirs = build(keras)
+    # JAX would compile a random draw for every shape, only for it to be overwritten.
+    with patch.object(
+        keras.initializers.VarianceScaling, "__call__", keras.initializers.Zeros.__call__
+    ):
+        theirs = build(keras)
     rng = np.random.default_rng(seed)
     ours.set_weights([w + rng.uniform(0, 0.3, w.shape) * (w.ndim == 1) for w in ours.get_weights()])
     theirs.set_weights(ours.get_weights())

@@ -153,6 +153,12 @@ def test_lenet5_matches_keras_on_bytes():
     )
 
 
+def test_lenet5_matches_keras_on_one_image():
+    assert_parity(
+        lenet5, x=np.random.default_rng(2).integers(256, size=(1, 28, 28, 1), dtype="uint8")
+    )
+
+
 def random_graph(seed):
     def build(k):
         rng, L = np.random.default_rng(seed), k.layers

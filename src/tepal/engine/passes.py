@@ -19,11 +19,11 @@ from tepal.engine.plan import Plan, Shape, Tensor
 from tepal.engine.program import Program, live_entries
 
 FLOAT32 = np.dtype(np.float32)
-WORK_PER_THREAD = (
-    150_000  # per step; with less, meeting and sharing weights cost more than they save
-)
+# With less work per step, meeting and sharing the weights cost more than a thread saves.
+WORK_PER_THREAD = 150_000
 WORK_PER_RUN = 60_000_000  # per thread: under 100 ms on a slow core, for progress and Ctrl-C
-INFERENCE_TILES = (1, 4, 24)
+FEW_SAMPLES = LANES // 4  # these are quicker one at a time than in a tile
+INFERENCE_BATCHES = (LANES, 4 * LANES, 24 * LANES)
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,9 @@ class Score(NamedTuple):
 
 def inference_batch(examples: int) -> int:
     """One of a few sizes, so that a network needs few plans. Results do not depend on it."""
-    return LANES * next((n for n in INFERENCE_TILES if n * LANES >= examples), INFERENCE_TILES[-1])
+    if examples <= FEW_SAMPLES:
+        return 1
+    return next((size for size in INFERENCE_BATCHES if size >= examples), INFERENCE_BATCHES[-1])
 
 
 class Pass:
@@ -73,6 +75,7 @@ class Pass:
         }
         plan = self._trace(slices=1)
         useful = sum(entry.work for entry in live_entries(plan)) // WORK_PER_THREAD
+        useful = useful if task.update else min(useful, plan.tiles)
         if useful > 1 and (slices := min(useful, task.threads or host.default_threads())) > 1:
             plan = self._trace(slices)
         self._program = Program(plan)
@@ -93,19 +96,15 @@ class Pass:
             self._program.run(examples, first, count, iterations_before)
             yield first + count
 
-    def finish(self, examples: int, **arrays: NDArray[Any]) -> None:
-        """Run over these arrays, and let go of them."""
-        self.feed(**arrays)
-        for _ in self.run(examples):
-            pass
-        self._program.release()
-
     def score(self, examples: int) -> Score:
         """The means so far. The loss includes penalties on the weights being trained."""
         tallies, *penalties = self._sums
-        sums = np.add.reduce(tallies).tolist()
-        loss = sums[losses.LOSS] + sum(float(penalty.sum()) for penalty in penalties)
-        return Score(loss / examples, sums[losses.CORRECT] / examples)
+        loss = correct = 0.0
+        for tile in tallies.tolist():
+            loss, correct = loss + tile[losses.LOSS], correct + tile[losses.CORRECT]
+        for penalty in penalties:
+            loss += float(penalty.sum())
+        return Score(loss / examples, correct / examples)
 
     def _trace(self, slices: int) -> Plan:
         task, feeds = self.task, self._feeds
@@ -130,6 +129,32 @@ class Pass:
             backpropagate(plan)
             self._sums += apply_gradients(plan, task.update, Shifted(self.rates, STEP))
         return plan
+
+
+class ForwardPass(Pass):
+    """Outputs for any inputs. It keeps no hold on the caller's arrays."""
+
+    def __init__(self, task: Task, output_shape: Shape) -> None:
+        super().__init__(task)
+        # Copying a few samples is quicker than pointing the program at them.
+        room = min(task.batch, LANES) if task.batch > 1 else FEW_SAMPLES
+        self._inputs = np.empty((room, *task.input_shape), task.input_dtype)
+        self._outputs = np.empty((room, *output_shape), np.float32)
+        self._input_bytes = self._inputs.data.cast("B")
+        self.feed(inputs=self._inputs, outputs=self._outputs)
+
+    def __call__(self, x: NDArray[Any]) -> NDArray[np.float32]:
+        count = len(x)
+        if count <= len(self._inputs):
+            self._input_bytes[: x.nbytes] = x.tobytes()
+            self._program.run(count, 0, -(-count // self.task.batch))
+            return self._outputs[:count].copy()
+        outputs = np.empty((count, *self._outputs.shape[1:]), np.float32)
+        self.feed(inputs=x, outputs=outputs)
+        for _ in self.run(count):
+            pass
+        self.feed(inputs=self._inputs, outputs=self._outputs)
+        return outputs
 
 
 def step_once(

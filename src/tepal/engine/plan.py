@@ -76,7 +76,7 @@ class Plan:
         """Append a call that costs `work` vector operations per item."""
         items = self.tiles if span.items == EVERY_TILE else span.items
         self.entries.append(
-            Entry(call, span, self._phase, work * items, only_for and only_for.buffer)
+            Entry(call, span, self._phase, work * items, only_for.buffer if only_for else None)
         )
 
     def meet(self) -> None:

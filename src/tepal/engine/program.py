@@ -16,8 +16,11 @@ from numpy.typing import NDArray
 from tepal.engine import memory, runner
 from tepal.engine.operands import Buffer, Feed, Reading, Shifted, Whole
 from tepal.engine.plan import Entry, Plan
+from tepal.errors import TepalError
 
 KernelFunction = ctypes.CFUNCTYPE(None, ctypes.c_void_p)  # ctypes releases the GIL around it
+RUN_ARGUMENTS = struct.Struct(f"{len(runner.run.parameters)}q")
+MOST_BYTES = 8 << 30
 ARGUMENT_WORDS = len(runner.Argument._fields)
 
 
@@ -40,6 +43,7 @@ class Program:
         self.batch, self.slices = plan.batch, plan.slices
         self.work = sum(entry.work for entry in entries)
         self._retained: list[Any] = [entries]  # the tables hold only addresses
+        self._floats = 0
         self._feeds: dict[Feed, list[int]] = defaultdict(list)
         self._fed: dict[Feed, NDArray[Any]] = {}
 
@@ -58,15 +62,11 @@ class Program:
         for position in self._feeds[feed]:
             self._arguments[position] = address
 
-    def release(self) -> None:
-        """Stop keeping the fed arrays alive. All must be fed again before the next run."""
-        self._fed.clear()
-
     def run(self, examples: int, first_step: int, steps: int, iterations_before: int = 0) -> None:
         """Run so many steps over data that has `examples` rows."""
         job = (first_step, steps, examples, iterations_before, self.slices)
         if self.slices == 1:
-            self._take_part(job, 0, None)
+            self._entry(RUN_ARGUMENTS.pack(*job, 0, 0, *self._fixed))
             return
         # Nobody waits for a helper: one that arrives late finds every slice finished.
         counters = np.zeros((self.slices + 1) * runner.COUNTER_SPACING, np.int64)
@@ -77,9 +77,8 @@ class Program:
                 )
         self._take_part(job, 0, counters)
 
-    def _take_part(self, job: tuple[int, ...], thread: int, counters: NDArray[Any] | None) -> None:
-        address = 0 if counters is None else counters.ctypes.data
-        self._entry(_RUN_ARGUMENTS.pack(*job, thread, address, *self._fixed))
+    def _take_part(self, job: tuple[int, ...], thread: int, counters: NDArray[Any]) -> None:
+        self._entry(RUN_ARGUMENTS.pack(*job, thread, counters.ctypes.data, *self._fixed))
 
     def _place_buffers(self, stages: list[list[Entry]]) -> dict[Buffer, runner.Argument]:
         """A buffer that one stage makes and uses up needs room for one call per slice only.
@@ -110,6 +109,12 @@ class Program:
         return places
 
     def _allocate(self, floats: int) -> int:
+        self._floats += floats
+        if 4 * self._floats > MOST_BYTES:
+            raise TepalError(
+                f"This network needs over {MOST_BYTES >> 30} GiB of working memory for a batch of "
+                f"{self.batch:,}. Use a smaller batch, smaller images or smaller layers."
+            )
         self._retained.append(array := memory.allocate(floats))
         return array.ctypes.data
 
@@ -149,10 +154,8 @@ class Program:
                 return self._places[buffer].base, 0, runner.ZERO
             case Feed():
                 self._feeds[value].append(position)
-        return (0 if value is None or isinstance(value, Feed) else int(value)), 0, runner.ZERO
-
-
-_RUN_ARGUMENTS = struct.Struct(f"{len(runner.run.parameters)}q")
+                return 0, 0, runner.ZERO
+        return int(value or 0), 0, runner.ZERO  # a NumPy integer, or None for a null pointer
 
 
 @cache

@@ -26,11 +26,11 @@ def as_numbers(values: Any, name: str, *, keep_bytes: bool = False) -> Array:
             f"{name} must be an array of numbers, but {error}. "
             "For text, categories or files, use tepal.train."
         ) from None
-    flat = array.reshape(-1)
+    flat = array.ravel()
     for start in range(0, flat.size, VALUES_CHECKED_AT_ONCE):
-        finite = np.isfinite(flat[start : start + VALUES_CHECKED_AT_ONCE])
-        if np.count_nonzero(finite) < finite.size:
-            place = np.unravel_index(start + finite.argmin(), array.shape)
+        finite = np.isfinite(flat[start : start + VALUES_CHECKED_AT_ONCE]).tobytes()
+        if 0 in finite:
+            place = np.unravel_index(start + finite.index(0), array.shape)
             raise TepalError(
                 f"{name}[{', '.join(map(str, place))}] is {array[place]}. "
                 "Fill in missing values, or use tepal.train, which does."

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.engine.passes import Pass, Task, inference_batch
+from tepal.engine.passes import ForwardPass, Task, inference_batch
 from tepal.engine.plan import Plan, Shape, Tensor
 from tepal.nn.arrays import Array, as_inputs
 from tepal.nn.seeding import draw_seed
@@ -19,7 +19,7 @@ class Predictor:
 
     def __init__(self, network: Network, input_shape: Shape, output_shape: Shape) -> None:
         self._network, self._input_shape, self._output_shape = network, input_shape, output_shape
-        self._idle: dict[tuple[Any, ...], list[Pass]] = {}
+        self._idle: dict[tuple[Any, ...], list[ForwardPass]] = {}
 
     def __call__(self, x: Array, threads: int | None) -> NDArray[np.float32]:
         batch = inference_batch(len(x))
@@ -27,8 +27,9 @@ class Predictor:
         try:
             forward = idle.pop()
         except IndexError:
-            forward = Pass(Task(self._network, self._input_shape, x.dtype, batch, threads))
-        outputs = _run(forward, x, self._output_shape)
+            task = Task(self._network, self._input_shape, x.dtype, batch, threads)
+            forward = ForwardPass(task, self._output_shape)
+        outputs = forward(x)
         idle.append(forward)
         return outputs
 
@@ -45,10 +46,4 @@ def call_on_array(
     output_shape = build(shape)
     batch, seed = (len(inputs), draw_seed()) if training else (inference_batch(len(inputs)), 0)
     task = Task(network, shape, inputs.dtype, max(batch, 1), training=training, seed=seed)
-    return _run(Pass(task), inputs, output_shape)
-
-
-def _run(forward: Pass, x: Array, output_shape: Shape) -> NDArray[np.float32]:
-    outputs = np.empty((len(x), *output_shape), np.float32)
-    forward.finish(len(x), inputs=x, outputs=outputs)
-    return outputs
+    return ForwardPass(task, output_shape)(inputs)

@@ -5,7 +5,7 @@ import operator
 import os
 from collections.abc import Callable
 from itertools import product
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
@@ -15,7 +15,10 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from tepal.engine.host import LANES, TRIPLE
 from tepal.engine.jit import vector
 
-Value = Builder = Kind = Any  # llvmlite and Numba are untyped.
+# llvmlite and Numba are untyped.
+Value: TypeAlias = Any
+Builder: TypeAlias = Any
+Kind: TypeAlias = Any
 Emitter = Callable[..., Value]
 
 F32, I32, I64, VOID = ir.FloatType(), ir.IntType(32), ir.IntType(64), ir.VoidType()
@@ -212,7 +215,7 @@ def _gather(builder: Builder, pointer: Value, offsets: Value) -> Value:
     # Scalar loads: the gather instructions are no faster on AMD, or on Intel since "Downfall".
     value = ir.Constant(FLOATS, None)
     for lane in map(I32, range(LANES)):
-        offset = builder.zext(builder.extract_element(offsets, lane), I64)
+        offset = builder.sext(builder.extract_element(offsets, lane), I64)
         value = builder.insert_element(value, builder.load(builder.gep(pointer, [offset])), lane)
     return value
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from math import inf, pi
+from math import inf, pi, sqrt
 from typing import NamedTuple
 
 from tepal.engine.jit.kernel import Kernel, inline
@@ -77,7 +77,7 @@ def gelu(x: Vector, _: float) -> Vector:
 
 @inline
 def gelu_slope(x: Vector, y: Vector, _: float) -> Vector:
-    return normal_cdf(x) + x * exp(-0.5 * x * x) * (2 * pi) ** -0.5
+    return normal_cdf(x) + x * exp(-0.5 * x * x) * (1 / sqrt(2 * pi))
 
 
 @inline

@@ -7,12 +7,20 @@ from tepal.engine.host import LANES, vectors_for
 from tepal.engine.jit.kernel import Call
 from tepal.engine.memory import Variable
 from tepal.engine.operands import COUNT, ITEM, SAMPLES, TILES, Buffer, Shifted, Whole
-from tepal.engine.ops.movement import as_matrix, fill, sum_rows
-from tepal.engine.ops.products import OUTER_BLOCKS, PRODUCT_BLOCKS, best_block, outer, product
+from tepal.engine.ops.movement import as_matrix, fill, spread, sum_rows
+from tepal.engine.ops.products import (
+    NO_BIAS,
+    OUTER_BLOCKS,
+    PRODUCT_BLOCKS,
+    best_block,
+    outer,
+    product,
+)
 from tepal.engine.ops.windows import Offsets, Window, grid, spaced
 from tepal.engine.plan import Plan, Shape, Span, Tensor
 
 MOST_TILES_AT_ONCE = 24
+LEAST_WORK_WORTH_SPREADING = 2000
 LANE_SUM_COST = 8  # of adding up one vector's lanes, in multiply-adds
 TRANSPOSE_COST = 20  # per vector, in the units of `Block.cost`
 
@@ -60,18 +68,36 @@ class _Linear:
     def forward(self, positions: Shape) -> Tensor:
         plan, kernel, bias = self.plan, self.kernel, self.bias
         y = plan.tensor((*positions, kernel.columns), self.x.learns or plan.learns(kernel, bias))
-        call = product(best_block(PRODUCT_BLOCKS, len(self.outputs), kernel.columns))(
-            out=(y.buffer, self.outputs, self.filters),
-            x=(self.x.buffer, self.inputs, self.taps),
-            w=(kernel.storage, self.kernel_rows, self.kernel_columns),
-            sizes=(COUNT * self.positions, kernel.rows, kernel.columns),
-            bias=bias and bias.storage,
-            biased=bias is not None,
-            accumulate=False,
-        )
-        plan.emit(call, self.work, self.span)
+        if plan.batch == 1 and self.work > LEAST_WORK_WORTH_SPREADING:
+            self._one_sample(y)
+        else:
+            call = product(best_block(PRODUCT_BLOCKS, len(self.outputs), kernel.columns))(
+                out=(y.buffer, self.outputs, self.filters),
+                x=(self.x.buffer, self.inputs, self.taps),
+                w=(kernel.storage, self.kernel_rows, self.kernel_columns),
+                sizes=(COUNT * self.positions, kernel.rows, kernel.columns),
+                bias=(bias.storage, True, False) if bias else NO_BIAS,
+                accumulate=False,
+            )
+            plan.emit(call, self.work, self.span)
         plan.on_gradient(y)(self.backward)
         return y
+
+    def _one_sample(self, y: Tensor) -> None:
+        """The same sums in the same order, with filters in the lanes that would stand empty."""
+        plan, kernel, width = self.plan, self.kernel, vectors_for(self.kernel.columns)
+        lanes, matrix = spaced(width, LANES), Buffer(1, self.positions * kernel.pitch)
+        call = product(best_block(PRODUCT_BLOCKS, width, self.positions))(
+            out=(matrix, lanes, spaced(self.positions, kernel.pitch)),
+            x=(kernel.storage, lanes, self.kernel_rows),
+            w=(self.x.buffer, self.taps, self.corners),
+            sizes=(width, kernel.rows, self.positions),
+            bias=(self.bias.storage, False, True) if self.bias else NO_BIAS,
+            accumulate=False,
+        )
+        plan.emit(call, self.work // LANES)
+        shape = {"positions": self.positions, "channels": kernel.columns, "pitch": kernel.pitch}
+        plan.emit(spread(matrix=matrix, y=y.buffer, **shape), y.size)
 
     def backward(self, dy: Tensor) -> None:
         matrix = None
@@ -101,8 +127,7 @@ class _Linear:
             x=(dy.buffer, self.outputs, self.filters),
             w=(kernel.storage, self.kernel_columns, self.kernel_rows),
             sizes=(COUNT * self.positions, kernel.columns, kernel.rows),
-            bias=None,
-            biased=False,
+            bias=NO_BIAS,
             accumulate=not each_read_once,
         )
         plan.emit(call, self.work, self.span)
@@ -153,17 +178,17 @@ class _Linear:
         It covers all rows for one tile or, if `dy` is whole, some rows for all tiles.
         """
         kernel, x, whole = self.kernel, self.x.buffer, isinstance(dy, Whole)
-        samples = grid(spaced(self.plan.tiles if whole else 1, x.size), spaced(LANES, 1))
-        corners = grid(samples, self.corners)
+        tiles = spaced(self.plan.tiles if whole else 1, x.size)
+        corners = grid(grid(tiles, self.corners), spaced(LANES, 1))
         width = vectors_for(kernel.columns)
         lanes = spaced(width, LANES)
-        depth, rows = (SAMPLES * self.positions, COUNT) if whole else (len(corners), kernel.rows)
+        batch = SAMPLES if self.positions == 1 else TILES * (self.positions * LANES)
+        depth, rows = (batch, COUNT) if whole else (len(corners), kernel.rows)
         return product(best_block(PRODUCT_BLOCKS, width, kernel.rows))(
             out=(out, lanes, self.kernel_rows),
             x=(dy, lanes, spaced(len(corners), kernel.pitch)),
             w=(Whole(x), corners, Shifted(self.taps, ITEM)) if whole else (x, corners, self.taps),
             sizes=(width, depth, rows),
-            bias=None,
-            biased=False,
+            bias=NO_BIAS,
             accumulate=accumulate,
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tepal.engine.host import LANES
 from tepal.engine.jit.kernel import Kernel
-from tepal.engine.jit.vector import Floats, Vectors, splat, stack, store, transpose
+from tepal.engine.jit.vector import Floats, Vectors, keep_rolled, splat, stack, store, transpose
 from tepal.engine.memory import pitch_for
 from tepal.engine.operands import Buffer
 from tepal.engine.plan import Plan, Shape, Tensor
@@ -65,11 +65,20 @@ def untile(x: Vectors, matrix: Floats, positions: int, channels: int, pitch: int
                 square[i] = source[first + i] if first + i < channels else splat(0)
             transpose(square)
             for lane in range(LANES):
-                store(matrix, (lane * positions + position) * pitch + first, square[lane])
+                store(matrix, (position * LANES + lane) * pitch + first, square[lane])
+
+
+@Kernel
+def spread(matrix: Floats, y: Vectors, positions: int, channels: int, pitch: int) -> None:
+    """One sample's [position][channel] values, into every lane."""
+    for position in range(positions):
+        for c in range(channels):
+            keep_rolled()
+            y[position * channels + c] = splat(matrix[position * pitch + c])
 
 
 def as_matrix(plan: Plan, x: Tensor) -> Buffer:
-    """`x` as [sample][position][channel], its rows laid out like a weight's."""
+    """`x` as [tile][position][lane][channel], its rows laid out like a weight's."""
     channels = x.shape[-1]
     positions, pitch = x.size // channels, pitch_for(channels)
     matrix = Buffer(plan.tiles, LANES * positions * pitch)

@@ -37,6 +37,17 @@ class Sizes(NamedTuple):
     m: int
 
 
+class Bias(NamedTuple):
+    """What the sums start from: zero, `data[m]`, or the vector at `data[out.rows[p]]`."""
+
+    data: Floats
+    by_column: bool
+    by_row: bool
+
+
+NO_BIAS = (None, False, False)
+
+
 class Block(NamedTuple):
     """A rectangle of sums that is held in registers."""
 
@@ -50,11 +61,13 @@ class Block(NamedTuple):
         return blocks * (4 * max(sums, loads) + loads)
 
 
+PRODUCT_BLOCKS: tuple[Block, ...]
+# Larger blocks run out of registers, for the sums or for the operands' addresses.
 if REGISTERS == 32:
-    PRODUCT_BLOCKS = (Block(4, 6), Block(6, 4), Block(3, 8), Block(2, 8), Block(1, 8))
-    OUTER_BLOCKS = (Block(6, 4), Block(4, 6), Block(5, 3))
+    PRODUCT_BLOCKS = (Block(4, 6), Block(6, 4), Block(3, 6), Block(2, 8), Block(1, 8), Block(8, 1))
+    OUTER_BLOCKS = (Block(5, 4), Block(4, 6), Block(5, 3))
 else:
-    PRODUCT_BLOCKS = (Block(2, 6), Block(3, 4), Block(2, 4), Block(1, 8))
+    PRODUCT_BLOCKS = (Block(2, 6), Block(3, 4), Block(2, 4), Block(1, 8), Block(8, 1))
     OUTER_BLOCKS = (Block(3, 4), Block(4, 3), Block(5, 2))
 
 
@@ -64,13 +77,11 @@ def best_block(blocks: tuple[Block, ...], rows: int, columns: int) -> Block:
 
 @cache
 def product(block: Block) -> Kernel:
-    """out[p, m] = bias[m] + Σₖ x[p, k]·w[k, m], where x and out hold vectors and w numbers."""
+    """out[p, m] = bias + Σₖ x[p, k]·w[k, m], where x and out hold vectors and w numbers."""
     height, width = block
 
     @Kernel
-    def product(
-        out: View, x: View, w: View, sizes: Sizes, bias: Floats, biased: bool, accumulate: bool
-    ) -> None:
+    def product(out: View, x: View, w: View, sizes: Sizes, bias: Bias, accumulate: bool) -> None:
         positions, depth, columns = sizes
         sums, values = stack(splat(0)), stack(splat(0))
         sources, weights = stack(x.data), stack(w.data)
@@ -83,9 +94,14 @@ def product(block: Block) -> Kernel:
                     for j in range(width):
                         column = min(m + j, columns - 1)
                         weights[j] = w.data + w.columns[column]
-                        initial = splat(bias[column]) if biased and start == 0 else splat(0)
+                        initial = bias.data[column] if bias.by_column and start == 0 else 0
                         for i in range(height):
-                            sums[i * width + j] = initial
+                            sums[i * width + j] = splat(initial)
+                    if bias.by_row and start == 0:
+                        for i in range(height):
+                            for j in range(width):
+                                at = out.rows[min(p + i, positions - 1)]
+                                sums[i * width + j] = load(bias.data, at)
 
                     for k in range(start, min(start + DEPTH_AT_ONCE, depth)):
                         keep_rolled()

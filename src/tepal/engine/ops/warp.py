@@ -1,6 +1,5 @@
 """Random rotations, shifts, zooms and flips. A run of them becomes one resampling."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -21,11 +20,13 @@ from tepal.engine.jit.vector import (
     where,
 )
 from tepal.engine.operands import Buffer
+from tepal.engine.ops.activations import relu
+from tepal.engine.ops.maths import clip
 from tepal.engine.ops.randomness import DRAW, Draw, random_stream, uniform
 from tepal.engine.plan import Plan, Tensor
 
 IDENTITY = (1, 0, 0, 0, 1, 0)  # x' = a·x + b·y + c and y' = d·x + e·y + f, from the image's centre
-PIXEL_COST = 80
+PIXEL_COST = 50
 
 
 class Range(NamedTuple):
@@ -98,86 +99,104 @@ def compose(
         matrix[row + 2] = earlier[row + 2] - by_x * right - by_y * down
 
 
-@inline
-def nearest(index: Vector, size: int) -> Vector:
-    return index
+# A fill mode brings a coordinate back to where the image has a value for it.
 
 
 @inline
-def wrap(index: Vector, size: int) -> Vector:
-    return index - size * floor((index + 0.5) * (1 / size))
+def constant(at: Vector, size: int) -> Vector:
+    return at
 
 
 @inline
-def reflect(index: Vector, size: int) -> Vector:
-    return size - 0.5 - abs(wrap(index, 2 * size) - (size - 0.5))
+def nearest(at: Vector, size: int) -> Vector:
+    return clip(at, 0, size - 1)
 
 
-FILL_MODES: dict[str, Callable[[Vector, int], Vector]] = {
-    "constant": nearest,
-    "nearest": nearest,
-    "reflect": reflect,
-    "wrap": wrap,
-}
+@inline
+def wrap(at: Vector, size: int) -> Vector:
+    return at - size * floor(at * (1 / size))
+
+
+@inline
+def reflect(at: Vector, size: int) -> Vector:
+    return nearest(size - 0.5 - abs(wrap(at + 0.5, 2 * size) - size), size)
+
+
+FILL_MODES = {mode.__name__: mode for mode in (constant, nearest, reflect, wrap)}
+
+
+class Image(NamedTuple):
+    height: int
+    width: int
+    channels: int
+
+
+class Neighbours(NamedTuple):
+    """Along one axis, for each pixel of an output row: two adjacent pixels and their weights."""
+
+    first: Vectors
+    first_weight: Vectors
+    second_weight: Vectors
+
+
+@inline
+def _locate(found: Neighbours, i: int, at: Vector, last: int) -> None:
+    first = where(at > 0, floor(at), 0)  # even NaN lands inside the image
+    found.first[i] = first = where(first < last, first, last)
+    found.first_weight[i] = relu(1 - abs(at - first), 0)
+    found.second_weight[i] = relu(1 - abs(at - first - 1), 0)
 
 
 @cache
 def _resample(fill_mode: str) -> Kernel:
-    fold, constant = FILL_MODES[fill_mode], fill_mode == "constant"
+    fold, fills, wraps = FILL_MODES[fill_mode], fill_mode == "constant", fill_mode == "wrap"
 
     @Kernel
     def resample(
         x: Floats,
         y: Vectors,
         matrix: Vectors,
-        height: int,
-        width: int,
-        channels: int,
+        across: Neighbours,
+        down: Neighbours,
+        image: Image,
         bilinear: bool,
         fill_value: float,
     ) -> None:
+        height, width, channels = image
         middle_x, middle_y, pixel = (width - 1) / 2, (height - 1) / 2, channels * LANES
+        # The four pixels are a fixed distance apart, so they share one vector of offsets.
+        right, below = pixel * (width > 1), width * pixel * (height > 1)
+        last_x, last_y = max(0, width - 2 + wraps), max(0, height - 2 + wraps)
         for row in range(height):
-            start_x = matrix[1] * (row - middle_y) + matrix[2] + middle_x
-            start_y = matrix[4] * (row - middle_y) + matrix[5] + middle_y
-            for column in range(width):
-                at_x = start_x + matrix[0] * (column - middle_x)
-                at_y = start_y + matrix[3] * (column - middle_x)
+            start_x = matrix[1] * (row - middle_y) - matrix[0] * middle_x + matrix[2] + middle_x
+            start_y = matrix[4] * (row - middle_y) - matrix[3] * middle_x + matrix[5] + middle_y
+            for i in range(width):
+                at_x, at_y = start_x + matrix[0] * i, start_y + matrix[3] * i
                 if not bilinear:
                     at_x, at_y = floor(at_x + 0.5), floor(at_y + 0.5)
-                x0, y0 = floor(at_x), floor(at_y)
-                west, east = 1 - (at_x - x0), at_x - x0
-                north, south = 1 - (at_y - y0), at_y - y0
-                if constant:
-                    west, east = _inside(x0, width, west), _inside(x0 + 1, width, east)
-                    north, south = _inside(y0, height, north), _inside(y0 + 1, height, south)
-                left = _offsets(fold(x0, width), width, pixel) + lane_numbers()
-                right = _offsets(fold(x0 + 1, width), width, pixel) + lane_numbers()
-                top = _offsets(fold(y0, height), height, width * pixel)
-                bottom = _offsets(fold(y0 + 1, height), height, width * pixel)
-                for c in range(channels):
-                    plane = x + c * LANES
-                    upper = gather(plane, top + left) * west + gather(plane, top + right) * east
-                    lower = gather(plane, bottom + left) * west
-                    lower += gather(plane, bottom + right) * east
-                    value = upper * north + lower * south
-                    if constant:
+                _locate(across, i, fold(at_x, width), last_x)
+                _locate(down, i, fold(at_y, height), last_y)
+
+            for c in range(channels):
+                upper, lower = x + c * LANES, x + (c * LANES + below)
+                for i in range(width):
+                    x0, y0 = across.first[i], down.first[i]
+                    top = to_integers((y0 * width + x0) * channels) * LANES + lane_numbers()
+                    bottom, turn = top, lane_numbers() * 0
+                    if wraps:
+                        turn = to_integers(where(x0 == last_x, -width, 0)) * right
+                        bottom = top + to_integers(where(y0 == last_y, -height, 0)) * below
+                    west, east = across.first_weight[i], across.second_weight[i]
+                    north, south = down.first_weight[i], down.second_weight[i]
+                    above = west * gather(upper, top) + east * gather(upper + right, top + turn)
+                    under = west * gather(lower, bottom)
+                    under += east * gather(lower + right, bottom + turn)
+                    value = north * above + south * under
+                    if fills:
                         value += fill_value * (1 - (west + east) * (north + south))
-                    y[(row * width + column) * channels + c] = value
+                    y[(row * width + i) * channels + c] = value
 
     return resample
-
-
-@inline
-def _inside(index: Vector, size: int, weight: Vector) -> Vector:
-    return where((index >= 0) & (index < size), weight, 0)
-
-
-@inline
-def _offsets(index: Vector, size: int, stride: int) -> Integers:
-    # Written so that even NaN lands inside the image.
-    index = where(index > 0, index, 0)
-    return to_integers(where(index < size - 1, index, size - 1)) * stride
 
 
 def warp(
@@ -199,14 +218,16 @@ def warp(
 
     y = plan.tensor(x.shape, origin=Warped(x, matrices, sampling))
     fill_mode, fill_value, bilinear = sampling or Sampling("nearest", 0.0, bilinear=False)
-    height, width, channels = x.shape
+    across, down = (
+        tuple(plan.tensor(x.shape[1:2]).buffer for _ in Neighbours._fields) for _ in range(2)
+    )
     call = _resample(fill_mode)(
         x=x.buffer,
         y=y.buffer,
         matrix=matrices,
-        height=height,
-        width=width,
-        channels=channels,
+        across=across,
+        down=down,
+        image=x.shape,
         bilinear=bilinear,
         fill_value=fill_value,
     )

@@ -52,7 +52,7 @@ class Window:
         ):
             starts = spaced(count, self.strides[axis]) - padding // 2
             lengths.append(np.minimum(starts + self.size[axis], image[axis]) - starts.clip(0))
-        return np.outer(*lengths).ravel()
+        return np.outer(lengths[0], lengths[1]).ravel()
 
     def place(self, plan: Plan, x: Tensor, outside: float) -> tuple[Tensor, Offsets, Offsets]:
         """`x` padded, with the offsets of the windows and of the pixels in one, in vectors."""
