@@ -9,8 +9,8 @@ from tepal.version import __version__ as __version__
 if TYPE_CHECKING:
     from tepal import datasets, nn
     from tepal.estimator import Classifier
+    from tepal.files import FilePath
     from tepal.model import Model, inspect, load, plot, recipe, train, tune
-    from tepal.server import serve
 
 __all__ = [
     "Classifier",
@@ -28,13 +28,18 @@ __all__ = [
 ]
 
 
+def serve(model: "Model | FilePath", host: str = "127.0.0.1", port: int = 8000) -> None:
+    """Answer over HTTP, with a page to try the model, until interrupted."""
+    import_module("tepal.server").serve(model, host, port)
+
+
 def __getattr__(name: str) -> object:
     """Import each name on first use, so that nobody waits for a part that they do not need."""
     if name in ("datasets", "nn"):
         return import_module(f"tepal.{name}")
     if name in __all__:
-        home = {"Classifier": "estimator", "serve": "server"}.get(name, "model")
-        return getattr(import_module(f"tepal.{home}"), name)
+        home = "tepal.estimator" if name == "Classifier" else "tepal.model"
+        return getattr(import_module(home), name)
     raise AttributeError(f"module 'tepal' has no attribute {name!r}")
 
 

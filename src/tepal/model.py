@@ -17,6 +17,7 @@ from tepal.files import FilePath, replacing
 from tepal.report.subject import Subject
 from tepal.workflow import evaluation, saving, summaries, training
 from tepal.workflow.building import callback_files
+from tepal.workflow.checkpoint import Checkpoint
 from tepal.workflow.evidence import Evidence
 from tepal.workflow.outputs import (
     TUNED_RECIPE,
@@ -24,6 +25,7 @@ from tepal.workflow.outputs import (
     check_output,
     check_report,
     check_tuning_outputs,
+    checkpoint_stem,
     new_model_path,
     new_report_path,
 )
@@ -203,6 +205,7 @@ def train(
     threads: int | None = None,
     output: FilePath | Literal[True] | None = None,
     report: FilePath | bool = True,
+    resume: bool = False,
     quiet: bool = False,
     **reading: Any,
 ) -> Model:
@@ -220,6 +223,7 @@ def train(
         threads: The most cores to use; by default, all.
         output: Save the model to this file or, if True, under a new name taken from the data.
         report: Write the HTML report to this file or, if True, beside a model that is saved.
+        resume: Go on from the checkpoint of a stopped training, and refuse that of another.
         quiet: Keep notes and progress, though not warnings, off standard error.
         **reading: The fields of `tepal.data.ReadOptions`, such as `ignore`, `group` and `time`.
     """
@@ -232,11 +236,16 @@ def train(
         raise TepalError("--folds and --test are two ways to score a model: choose one.")
     dataset = _read(data, test, _options(reading | {"target": target}), quiet)
     procedure = _settled(recipe, dataset, epochs, seed, balance, inputs)
-    model = Model(*training.train(dataset, procedure, folds, threads, None if quiet else _tell))
-    model.fit_seconds = time.perf_counter() - start
-    if output:
-        # A new name is chosen again: another training may have taken the first meanwhile.
-        model.save(new_model_path(data) if output is True else output)
+    tell = None if quiet else _tell
+    checkpoint = Checkpoint(checkpoint_stem(data, output), dataset, procedure, folds, _tell)
+    if (note := checkpoint.take_up(insist=resume)) and tell:
+        tell(note)
+    with checkpoint as bookmark:
+        model = Model(*training.train(dataset, procedure, folds, threads, tell, bookmark=bookmark))
+        model.fit_seconds = time.perf_counter() - start
+        if output:
+            # A new name is chosen again: another training may have taken the first meanwhile.
+            model.save(new_model_path(data) if output is True else output)
     _report_on(model, report)
     return model
 

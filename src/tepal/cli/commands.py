@@ -11,6 +11,7 @@ from tepal.cli.options import (
     FILE_OPTIONS,
     GROUP,
     REPORT,
+    RESUME,
     TARGET,
     THREADS,
     TRAINING_OPTIONS,
@@ -56,7 +57,7 @@ def _tepal(
 
 
 @app.command(epilog=_example("train customers.csv --target churn -o churn.tepal"))
-@taking(*TRAINING_OPTIONS, *DATA_OPTIONS)
+@taking(*TRAINING_OPTIONS, RESUME, *DATA_OPTIONS)
 def train(
     data: Data,
     output: NewModel = None,

@@ -61,8 +61,8 @@ class Predictions:
         return {
             **named,
             "prediction": self.labels,
-            "confidence": _rounded(self.confidence),
-            **{f"p_{name}": _rounded(column) for name, column in scores},
+            "confidence": rounded(self.confidence),
+            **{f"p_{name}": rounded(column) for name, column in scores},
             "flags": ["; ".join(self.flags.get(row, ())) for row in range(len(self))],
         }
 
@@ -94,12 +94,12 @@ def _rows(tables: Iterable[Columns], text: Callable[[str], str] = str) -> Iterat
         yield from chain([] if count else [map(text, table)], zip(*columns, strict=True))
 
 
-def _rounded(probabilities: NDArray[np.floating[Any]]) -> list[float]:
+def rounded(probabilities: NDArray[np.floating[Any]]) -> list[Any]:
     """To the seven digits that a float32 has, however small: rare classes must still rank."""
     values = probabilities.astype(np.float64)
     factors = 10.0 ** (6 - np.floor(np.log10(values.clip(1e-16))))
-    rounded: list[float] = (np.rint(values * factors) / factors).tolist()
-    return rounded
+    nested: list[Any] = (np.rint(values * factors) / factors).tolist()
+    return nested
 
 
 def _as_text(cell: str) -> str:

@@ -17,7 +17,7 @@ from tepal.data.images.pixels import Pixels, border, to_uint8, white_level
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 DETAIL = 640  # The longest side at which a picture is ever examined.
 
-_DECODE_ERRORS = (*READ_ERRORS, ValueError, SyntaxError, struct.error, Image.DecompressionBombError)
+DECODE_ERRORS = (*READ_ERRORS, ValueError, SyntaxError, struct.error, Image.DecompressionBombError)
 
 
 def decode(picture: Picture) -> Image.Image:
@@ -80,7 +80,7 @@ def _opened(picture: Picture) -> Iterator[Image.Image]:
     except UnidentifiedImageError as error:
         formats = f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}"
         raise unreadable(name, f"it is not a {formats} image") from error
-    except _DECODE_ERRORS as error:
+    except DECODE_ERRORS as error:
         raise unreadable(name, error) from error
 
 

@@ -29,7 +29,7 @@ from tepal.data.tables.formats.workbook import read_workbook
 from tepal.errors import TepalError
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".jsonl")
-_COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 _JSON_START = re.compile(r'([#/`].*\n)*\s*(\[\s*)?\{\s*"')
 _BLOCK = 2**20
 
@@ -101,7 +101,7 @@ def _decompressed(path: Path, magic: bytes) -> Iterator[IO[bytes]]:
         with zipfile.ZipFile(path) as archive, archive.open(member) as data:
             yield data
     else:
-        opener = next((how for start, how in _COMPRESSED.items() if magic.startswith(start)), open)
+        opener = next((how for start, how in COMPRESSED.items() if magic.startswith(start)), open)
         with opener(path, "rb") as data:
             yield data
 

@@ -33,6 +33,14 @@ def connected() -> Iterator[DuckDBPyConnection]:
         raise TepalError(str(error).partition("\n")[0]) from error
 
 
+def unpacked_size(path: Path) -> int:
+    """The bytes that its pages declare, or eight for each value if that is more."""
+    size = "sum(greatest(total_uncompressed_size, 8 * num_values))"
+    with connected() as database:
+        query = f"SELECT coalesce({size}, 0) FROM parquet_metadata(?)"
+        return int(database.execute(query, [glob.escape(str(path.resolve()))]).fetchall()[0][0])
+
+
 def read_parquet(path: Path) -> Iterator[Grid]:
     with connected() as database:
         pattern = glob.escape(str(path.resolve()))

@@ -1,0 +1,33 @@
+"""`value_key` as regular expressions, since ONNX can match text but can hardly change it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from tepal.data.tables.spelling import value_key
+
+# RE2's syntax. These are the characters at which Python's `split` splits, and the invisible ones.
+_SPACE = r"[\t-\r\x1c-\x1f\x85\pZ]"
+_PADDING = r"[\t-\r\x1c-\x1f\x85\pZ\x00\xad\x{200b}\x{200e}\x{200f}\x{feff}]*"
+
+
+def pattern(spellings: Iterable[str]) -> str:
+    """Matches the text that has the key of one of these spellings."""
+    return f"(?i){_PADDING}(?:{'|'.join(map(_alike, sorted(spellings)))}){_PADDING}"
+
+
+def _alike(spelling: str) -> str:
+    key = value_key(spelling)
+    forms = {key, unicodedata.normalize("NFD", key), " ".join(spelling.split()).rstrip(".") or key}
+    # The flag (?i) folds one letter to one letter, and so misses ß.
+    literal = "|".join(_literal(form).replace("ss", "(?:ss|ß)") for form in sorted(forms))
+    zeros = "(?:[.,]0{0,2})?" if re.fullmatch(r"-?\d+", key) else ""
+    dots = r"\.*" if key.strip(".") else ""
+    return f"(?:{literal}){zeros}{dots}"
+
+
+def _literal(text: str) -> str:
+    return "".join(
+        f"{_SPACE}+" if letter == " " else letter if letter.isalnum() else rf"\x{{{ord(letter):x}}}"
+        for letter in text
+    )

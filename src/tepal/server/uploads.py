@@ -1,0 +1,98 @@
+"""Files that clients send. A file's name is only ever shown, never opened."""
+
+import io
+import lzma
+import tempfile
+import zipfile
+from collections.abc import Generator, Iterator, Sequence
+from math import inf
+from pathlib import Path
+from typing import IO
+
+from fastapi import Request
+from PIL import Image
+
+from tepal.data import Examples, ReadOptions, TableLayout, read_unlabelled
+from tepal.data.images.decoding import DECODE_ERRORS, FORMATS
+from tepal.data.images.listing import READ_ERRORS
+from tepal.data.images.pixels import Shape
+from tepal.data.images.read import Upload
+from tepal.data.tables.formats.detection import COMPRESSED
+from tepal.data.tables.formats.parquet import unpacked_size
+from tepal.errors import TepalError
+from tepal.server.limits import Limits, check
+
+
+async def from_form(request: Request, limits: Limits) -> list[Upload]:
+    """Every file of a multipart form, in order, whatever its field is called."""
+    uploads = []
+    async with request.form(max_files=limits.files) as form:
+        for field, part in form.multi_items():
+            if isinstance(part, str):
+                raise TepalError(f"{field}: expected an uploaded file, not text.")
+            uploads.append(Upload(part.filename or field, await part.read()))
+    if not uploads:
+        raise TepalError("file: the form holds no file.")
+    return uploads
+
+
+def images(uploads: Sequence[Upload], shape: Shape, limits: Limits) -> Generator[Examples]:
+    pixels = 0.0
+    for upload in uploads:
+        pixels += _declared_pixels(upload.content)
+        check(upload.name, pixels, limits.pixels, "pixels")
+    yield from read_unlabelled(list(uploads), shape)
+
+
+def tables(
+    uploads: Sequence[Upload], layout: TableLayout, options: ReadOptions, limits: Limits
+) -> Generator[Examples]:
+    unpacked = 0
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "upload")
+        for upload in uploads:
+            path.write_bytes(upload.content)
+            try:
+                for size in _unpacked_sizes(path, upload.content):
+                    unpacked += size
+                    check(upload.name, unpacked, limits.unpacked_bytes, "unpacked bytes")
+                yield from read_unlabelled(path, layout, options)
+            except TepalError as error:
+                cause = str(error).removeprefix(f"Cannot read {path}").lstrip(".: ")
+                raise TepalError(f"{upload.name}: {cause.replace(str(path), 'it')}") from error
+
+
+def _declared_pixels(content: bytes) -> float:
+    """By the header alone. What is no image at all is left for the reader to explain."""
+    try:
+        with Image.open(io.BytesIO(content), formats=FORMATS) as image:
+            return image.width * image.height
+    except Image.DecompressionBombError:
+        return inf
+    except DECODE_ERRORS:
+        return 0
+
+
+def _unpacked_sizes(path: Path, content: bytes) -> Iterator[int]:
+    """The sizes of its pieces, measured by unpacking, since a header may understate them."""
+    if content.startswith(b"PAR1"):
+        yield unpacked_size(path)
+    try:
+        for stream in _packed_streams(content):
+            with stream:
+                while piece := stream.read(2**20):
+                    yield len(piece)
+    except (*READ_ERRORS, ValueError, lzma.LZMAError) as error:
+        raise TepalError(f"It cannot be unpacked: {error}.") from error
+
+
+def _packed_streams(content: bytes) -> Iterator[IO[bytes]]:
+    if content.startswith(b"PK\x03\x04"):
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            for entry in archive.infolist():
+                if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise ValueError("only deflated zips can be unpacked a piece at a time")
+                yield archive.open(entry)
+    for start, opener in COMPRESSED.items():
+        if content.startswith(start):
+            yield opener(io.BytesIO(content))
