@@ -1,14 +1,22 @@
-"""Writes that either complete or leave the previous file whole."""
+"""Writes that either complete or leave the previous file whole, and where Tepal's own go."""
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from tepal.errors import TepalError
 
 FilePath = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    """For what can be made or fetched again. It may not exist yet, or be writable."""
+    return Path(os.environ.get("TEPAL_CACHE") or user_cache_path("tepal", appauthor=False))
 
 
 @contextmanager
@@ -29,16 +37,23 @@ def check_writable(path: FilePath) -> None:
 
 @contextmanager
 def _draft_of(path: FilePath) -> Iterator[tuple[Path, Path]]:
-    target = Path(path).resolve()
-    if target.is_dir():
-        raise TepalError(f"Cannot write {path}: it is a folder.")
-    # The suffix stays last because some writers choose their format by it.
-    draft = target.with_name(f".tepal-{secrets.token_hex(4)}{target.suffix}")
     try:
+        if Path(path).exists() and not Path(path).is_file():
+            kind = "a folder" if Path(path).is_dir() else "a device or a pipe"
+            raise TepalError(f"Cannot write {path}: it is {kind}.")
+        target = Path(os.path.realpath(path))
+        # The suffix stays last because some writers choose their format by it.
+        draft = target.with_name(f".tepal-{secrets.token_hex(4)}{target.suffix}")
         draft.touch(exist_ok=False)
         try:
+            if target.exists():
+                # Renaming would ignore that it is read-only, and learn too late that it is held.
+                target.open("rb+").close()
+                shutil.copymode(target, draft)
             yield draft, target
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise TepalError(f"Cannot write {path}: {error.strerror or error}.") from error
+        held = isinstance(error, PermissionError) and os.path.lexists(path)
+        hint = " Is it read-only, or open in another program?" if held else ""
+        raise TepalError(f"Cannot write {path}: {error.strerror or error}.{hint}") from error

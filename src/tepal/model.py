@@ -238,7 +238,7 @@ def train(
     procedure = _settled(recipe, dataset, epochs, seed, balance, inputs)
     tell = None if quiet else _tell
     checkpoint = Checkpoint(checkpoint_stem(data, output), dataset, procedure, folds, _tell)
-    if (note := checkpoint.take_up(insist=resume)) and tell:
+    if (resume or output) and (note := checkpoint.take_up(insist=resume)) and tell:
         tell(note)
     with checkpoint as bookmark:
         model = Model(*training.train(dataset, procedure, folds, threads, tell, bookmark=bookmark))

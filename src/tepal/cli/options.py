@@ -31,6 +31,7 @@ Text, Texts, Count = str | None, list[str] | None, int | None
 TARGET = _option("target", Text, "The column to predict, by name or number.", metavar="COLUMN")
 THREADS = _option("threads", Count, "The most cores to use.", min=1, metavar="N")
 REPORT = _option("report", Text, "Write an HTML report to this file.", metavar="FILE.html")
+RESUME = _option("resume", bool, "Go on from a stopped training.", "--resume", default=False)
 GROUP = _option(
     "group",
     Text,

@@ -23,6 +23,7 @@ from tepal.data.images.sets import from_arrays
 from tepal.data.options import ReadOptions
 from tepal.data.tables.loading import load_table
 from tepal.errors import TepalError, unknown
+from tepal.files import cache_folder
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,6 @@ def _read_copy(place: Path, name: str, stem: str, kind: str, checksum: str) -> N
 
 
 def _fetch(address: str, name: str, stem: str, kind: str, checksum: str) -> NDArray[Any]:
-    import platformdirs
     import pooch
 
     def download_unpacked(url: str, target: str, _: object) -> None:
@@ -142,7 +142,7 @@ def _fetch(address: str, name: str, stem: str, kind: str, checksum: str) -> NDAr
         with unpacked(File(url, packed.getvalue())) as stream, Path(target).open("wb") as file:
             shutil.copyfileobj(stream, file)
 
-    cache = os.environ.get("TEPAL_CACHE") or platformdirs.user_cache_path("tepal")
+    cache = cache_folder()
     filename = _FILES[stem, kind]
     url = f"{address}/{filename}.gz"
     try:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from tepal.workflow.lesson import Curves
+from tepal.workflow.progress import Curves
 from tepal.workflow.scores import LOGISTIC, MAJORITY, Figures
 
 # Changes smaller than these are no reason to act.

@@ -1,7 +1,7 @@
 """Following a recipe from raw rows to a pipeline: one network, an ensemble, or a finished one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import msgspec
@@ -12,9 +12,10 @@ from tepal.data import Dataset, Preprocessing, fit_preprocessing
 from tepal.workflow.building import adapted, callbacks_choose
 from tepal.workflow.calibration import Calibration
 from tepal.workflow.crew import Crew
-from tepal.workflow.lesson import Curves, Encoded, Lesson, Taught, teach
+from tepal.workflow.lesson import Encoded, Lesson, Taught, teach
 from tepal.workflow.pipeline import Pipeline
 from tepal.workflow.procedure import Procedure
+from tepal.workflow.progress import Bookmark, Curves
 from tepal.workflow.recipe import Finish, Layer, Part, Recipe
 from tepal.workflow.scores import Answers, Labels
 from tepal.workflow.splits import Split, Splitter
@@ -43,6 +44,7 @@ class Fitting:
     """Rows that may give the validation curves, so long as nothing is chosen by them."""
     shipped: bool = True
     """False for a fit that only serves a score, which needs no curves and writes no files."""
+    bookmark: Bookmark = field(default_factory=Bookmark)
 
     def run(self) -> Fit:
         recipe = self.procedure.recipe
@@ -98,7 +100,8 @@ class Fitting:
         )
         with self.crew.seat():
             twin, closing_curves = teach(closing, self.crew)
-            network, _ = teach(replace(closing, learn=encoded, watch=None), self.crew)
+            whole = replace(closing, learn=encoded, watch=None, bookmark=self.bookmark / "all")
+            network, _ = teach(whole, self.crew)
 
         judged = self._pipeline(preprocessing, [twin], learn.labels)
         logits = judged.logits(held.inputs, self.crew.threads)
@@ -141,6 +144,7 @@ class Fitting:
             weights=procedure.frozen_weights,
             metrics=procedure.metrics,
             write_files=self.shipped and number == 0,
+            bookmark=self.bookmark / number,
         )
 
     def _pipeline(

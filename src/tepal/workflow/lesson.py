@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import NDArray
 
 from tepal import nn
@@ -17,6 +16,7 @@ from tepal.workflow.building import Metrics, build, build_callbacks
 from tepal.workflow.calibration import per_class
 from tepal.workflow.crew import Crew
 from tepal.workflow.pipeline import encode
+from tepal.workflow.progress import Bookmark, Curves, Keeper
 from tepal.workflow.recipe import Recipe
 from tepal.workflow.scores import Labels
 from tepal.workflow.splits import Rows
@@ -50,13 +50,6 @@ class Encoded(NamedTuple):
         return Encoded(inputs, self.labels[rows])
 
 
-class Curves(Struct, frozen=True):
-    history: dict[str, list[float]]
-    """Keras's figures for each epoch."""
-    best_epoch: int | None = None
-    """The epoch, counted from 1, whose weights were kept for its Brier score."""
-
-
 @dataclass(frozen=True)
 class Lesson:
     recipe: Recipe
@@ -72,6 +65,7 @@ class Lesson:
     metrics: Metrics = ()
     write_files: bool = False
     """Whether the recipe's callbacks that write files take part."""
+    bookmark: Bookmark = field(default_factory=Bookmark)
 
 
 class Taught(NamedTuple):
@@ -80,7 +74,7 @@ class Taught(NamedTuple):
 
 
 def teach(lesson: Lesson, crew: Crew, counted: bool = True) -> Taught:
-    """Train a new network; if `counted`, its epochs advance the progress bar."""
+    """Train a network from its bookmark on; if `counted`, its epochs advance the progress bar."""
     recipe, (inputs, labels) = lesson.recipe, lesson.learn
     with nn.utils.seeded(lesson.seed):
         steps = recipe.steps_per_epoch or math.ceil(len(labels) / recipe.batch_size)
@@ -88,24 +82,34 @@ def teach(lesson: Lesson, crew: Crew, counted: bool = True) -> Taught:
         for layer in network.layers:
             if layer.name in lesson.weights:
                 layer.set_weights(lesson.weights[layer.name])
-        callbacks = build_callbacks(recipe, lesson.write_files)
+        done = 0
+        if progress := lesson.bookmark.read():
+            network.set_weights(progress.weights)
+            if not progress.underway:
+                crew.report(counted * recipe.epochs, {})
+                return Taught(network, progress.curves)
+            done = progress.curves.epochs
+            crew.report(counted * done, {})
         best = lesson.judge and _BestByBrier(lesson.judge, crew.threads)
+        callbacks = [*([best] if best else []), *build_callbacks(recipe, lesson.write_files)]
         watch = lesson.watch and (lesson.watch.inputs, _targets(network, lesson.watch.labels))
         history = network.fit(
             inputs,
             _targets(network, labels),
             batch_size=recipe.batch_size,
+            initial_epoch=done,
             epochs=recipe.epochs,
             steps_per_epoch=recipe.steps_per_epoch,
             validation_data=watch,
             class_weight=_class_weights(lesson),
-            callbacks=[*([best] if best else []), *callbacks, _Reporter(crew, counted)],
+            callbacks=[_Reporter(crew, counted), *callbacks, Keeper(lesson.bookmark, callbacks)],
             verbose=0,
             threads=crew.threads,
         ).history
     crew.report(counted * (recipe.epochs - len(history["loss"])), {})
-    finite = {name: np.nan_to_num(values).tolist() for name, values in history.items()}
-    return Taught(network, Curves(finite, best.restore(len(history["loss"])) if best else None))
+    curves = Curves.of(network, best.restore(len(history["loss"])) if best else None)
+    lesson.bookmark.write(network, curves)
+    return Taught(network, curves)
 
 
 def _targets(network: nn.Model, labels: Labels) -> NDArray[Any]:

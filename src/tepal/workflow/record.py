@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from tepal.data import Dataset, row_names
 from tepal.workflow.diagnosis import Diagnosis
-from tepal.workflow.lesson import Curves
+from tepal.workflow.progress import Curves
 from tepal.workflow.recipe import Recipe
 from tepal.workflow.repeats import Fingerprints
 from tepal.workflow.scores import Answers, Figures

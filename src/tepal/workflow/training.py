@@ -18,12 +18,13 @@ from tepal.workflow.evidence import MOST_SCORERS, Evidence, Scorer
 from tepal.workflow.fitting import Fit, Fitting
 from tepal.workflow.pipeline import Pipeline
 from tepal.workflow.procedure import Procedure
+from tepal.workflow.progress import Bookmark
 from tepal.workflow.recipe import whole_number
 from tepal.workflow.record import Record, suspects
 from tepal.workflow.repeats import Repeats
 from tepal.workflow.scores import Answers, Labels, measure
 from tepal.workflow.splits import Splitter
-from tepal.workflow.trials import Design, Trial, design
+from tepal.workflow.trials import Design, design
 
 MOST_FOLDS = 1000
 
@@ -42,6 +43,7 @@ def train(
     threads: int | None = None,
     tell: Callable[[str], None] | None = None,
     plan: Design | None = None,
+    bookmark: Bookmark | None = None,
 ) -> tuple[Pipeline, Record, Evidence]:
     """With `tell`, pass it the notes before training starts, and show progress.
 
@@ -59,7 +61,8 @@ def train(
     runs = len(plan.trials)
     epochs = runs * procedure.epochs if tell else None
     with Crew(threads, runs * procedure.recipe.members, epochs) as crew:
-        outcomes = crew.map(_Runner(data, procedure, plan, splitter, crew).run, plan.trials)
+        runner = _Runner(data, procedure, plan, splitter, crew, bookmark or Bookmark())
+        outcomes = crew.map(runner.run, range(runs))
 
     shipped, learned = outcomes[0].fit, plan.trials[0].learn
     scoring = [(answers, choices) for _, answers, choices in outcomes if answers]
@@ -124,14 +127,16 @@ class _Runner:
     plan: Design
     splitter: Splitter
     crew: Crew
+    bookmark: Bookmark
 
-    def run(self, trial: Trial) -> _Outcome:
-        learn, splitter, shipped = self.data, self.splitter, trial is self.plan.trials[0]
+    def run(self, number: int) -> _Outcome:
+        trial, bookmark = self.plan.trials[number], self.bookmark / number
+        learn, splitter, shipped = self.data, self.splitter, number == 0
         if trial.learn is not None:
             learn, splitter = learn.take(trial.learn), splitter.take(trial.learn)
         held = None if trial.held is None else self.plan.scored.take(trial.held)
         watch = held if shipped else None
-        fit = Fitting(self.procedure, learn, splitter, self.crew, watch, shipped).run()
+        fit = Fitting(self.procedure, learn, splitter, self.crew, watch, shipped, bookmark).run()
         if held is not None and trial.held is not None:
             answers = answer(fit.pipeline, held, trial.held, self.crew.threads)
         elif len(self.plan.trials) == 1:

@@ -1,0 +1,140 @@
+"""How far each network of a training has come, as plain data from which it can go on exactly.
+
+Order and random numbers depend only on a network's seed and its count of steps. So the weights,
+the optimiser's moments and what the callbacks remember are all that there is to keep.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from time import monotonic
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from tepal import nn
+from tepal.engine.memory import Variable
+from tepal.errors import TepalError
+from tepal.nn.callbacks.base import Callback, Logs
+
+Arrays = list[NDArray[np.float32]]
+
+SECONDS_BETWEEN_NOTES = 0.5
+
+
+class Curves(Struct, frozen=True):
+    history: dict[str, list[float]]
+    """Keras's figures for each epoch."""
+    best_epoch: int | None = None
+    """The epoch, counted from 1, whose weights were kept for its Brier score."""
+
+    @classmethod
+    def of(cls, network: Any, best_epoch: int | None = None) -> "Curves":
+        history = network.history.history.items()
+        return cls({name: np.nan_to_num(each).tolist() for name, each in history}, best_epoch)
+
+    @property
+    def epochs(self) -> int:
+        return len(self.history.get("loss", ()))
+
+
+class Memory(Struct, frozen=True):
+    """The attributes of a callback that are numbers, or copies of the weights."""
+
+    numbers: dict[str, NDArray[Any]]  # JSON has no infinity
+    weights: dict[str, Arrays]
+
+    @classmethod
+    def of(cls, callback: Callback) -> "Memory":
+        found = vars(callback).items()
+        return cls(
+            {name: np.array([each]) for name, each in found if type(each) in (int, float)},
+            {name: each for name, each in found if _is_weights(each)},
+        )
+
+    def give_to(self, callback: Callback) -> None:
+        known = {name: number.item() for name, number in self.numbers.items()} | self.weights
+        vars(callback).update({name: known[name] for name in known.keys() & vars(callback).keys()})
+
+
+class Underway(Struct, frozen=True):
+    learning_rate: float
+    moments: Arrays
+    callbacks: list[Memory]
+
+
+class Progress(Struct, frozen=True):
+    """A network between two epochs, or at its end."""
+
+    curves: Curves
+    weights: Arrays
+    underway: Underway | None = None
+
+
+@dataclass(frozen=True)
+class Bookmark:
+    """A network's place among those of one training. Each writes only its own, so none locks."""
+
+    pages: dict[str, Progress] | None = None
+    """None if nothing is to be kept."""
+    name: str = ""
+
+    def __truediv__(self, part: object) -> "Bookmark":
+        return Bookmark(self.pages, f"{self.name}/{part}")
+
+    def read(self) -> Progress | None:
+        return self.pages.get(self.name) if self.pages else None
+
+    def write(self, network: nn.Model, curves: Curves, underway: Underway | None = None) -> None:
+        if self.pages is not None:
+            self.pages[self.name] = Progress(curves, network.get_weights(), underway)
+
+
+class Keeper(Callback):
+    """Notes the progress now and then, and puts it back.
+
+    It comes after the `others`, which forget everything as training begins.
+    """
+
+    def __init__(self, bookmark: Bookmark, others: Sequence[Callback]) -> None:
+        self.bookmark, self.others = bookmark, others
+
+    def on_train_begin(self, logs: Logs) -> None:
+        self.noted = monotonic()
+        if (progress := self.bookmark.read()) and progress.underway:
+            try:
+                self._take_up(progress.curves, progress.underway)
+            except ValueError as error:
+                raise TepalError(f"The checkpoint was altered ({error}). Delete it.") from error
+
+    def on_epoch_begin(self, epoch: int, logs: Logs) -> None:
+        if epoch and monotonic() - self.noted >= SECONDS_BETWEEN_NOTES:
+            moments = [moment.numpy() for moment in self._moments()]
+            memories = [Memory.of(callback) for callback in self.others]
+            underway = Underway(self.model.optimizer.learning_rate, moments, memories)
+            self.bookmark.write(self.model, Curves.of(self.model), underway)
+            self.noted = monotonic()
+
+    def _take_up(self, curves: Curves, underway: Underway) -> None:
+        optimizer = self.model.optimizer
+        optimizer.advance_to(curves.epochs * self.params["steps"])
+        if optimizer.schedule is None:
+            optimizer.learning_rate = underway.learning_rate
+        for moment, value in zip(self._moments(), underway.moments, strict=True):
+            moment.assign(value)
+        for callback, memory in zip(self.others, underway.callbacks, strict=True):
+            memory.give_to(callback)
+        # A log that is appended to has these epochs already.
+        logs = [c for c in self.others if isinstance(c, nn.callbacks.CSVLogger) and not c.append]
+        for epoch, figures in enumerate(zip(*curves.history.values(), strict=True)):
+            for log in (self.model.history, *logs):
+                log.on_epoch_end(epoch, dict(zip(curves.history, figures, strict=True)))
+
+    def _moments(self) -> list[Variable]:
+        slots = map(self.model.optimizer.slots, self.model.trainable_weights)
+        return [moment for each in slots for moment in each if moment is not None]
+
+
+def _is_weights(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], np.ndarray)
