@@ -74,10 +74,6 @@ class Chart:
     height: int | None = 220
     """In pixels, without the axes' labels; None makes it square."""
 
-    def __post_init__(self) -> None:
-        assert self.x.start != self.x.end
-        assert self.y.start != self.y.end
-
     @property
     def left(self) -> float:
         """The room in pixels that the y axis needs."""
@@ -106,7 +102,7 @@ class Chart:
     def font_size(self) -> float:
         """Smaller than usual only where an axis is crowded."""
         across = self.inner_width / max(1, len(self.x.ticks))
-        return min(FONT_SIZE, across, self.inner_height / max(1, len(self.y.ticks)))
+        return min(FONT_SIZE, 0.92 * min(across, self.inner_height / max(1, len(self.y.ticks))))
 
 
 class Picture(NamedTuple):

@@ -44,8 +44,10 @@ def features(subject: Subject) -> Plot | None:
     columns = {column.name: column for column in table.layout.used}
     shown = ranked_columns(data)[:MOST_CHARTS]
     charts = [_by_class(subject, table, columns[name], data.labels) for name in shown]
-    some = f"The {len(shown)} of {len(columns):,} columns" if len(shown) < len(columns) else "Those"
-    caption = f"{some} that differ most between classes come first."
+    caption = "The columns that differ most between classes come first"
+    caption += (
+        f"; these are {len(shown)} of {len(columns):,}." if len(shown) < len(columns) else "."
+    )
     if any(chart.legend for chart in charts):
         caption += " A bar divides one category's rows among the classes."
     if not all(chart.legend for chart in charts):
@@ -59,16 +61,24 @@ def importance(subject: Subject) -> Plot | None:
     if subject.importance is None or subject.data is None:
         return None
     assert isinstance(subject.data.examples, Table)
-    rises, rows = subject.importance
+    rises, unsure, rows = subject.importance
     names, values = list(rises)[:MOST_BARS], list(rises.values())[:MOST_BARS]
     caption = (
         f"How much worse the answers get when one column is shuffled, on {counted_rows(rows)} that "
         "the answering model did not learn from. Columns that say the same thing share the credit."
     )
+    if unsure.intersection(names):
+        caption += " A grey bar may be chance."
     if len(rises) < len(subject.data.examples.layout.used):
         caption += f" Only the {len(rises)} columns that differ most between classes were tried."
     texts = [f"{value:z.3f}" for value in values]
-    chart = bars(names, values, texts, [BLUE] * len(names), "rise in log loss")
+    chart = bars(
+        names,
+        values,
+        texts,
+        [GREY if name in unsure else BLUE for name in names],
+        "rise in log loss",
+    )
     return Plot("Permutation importance", caption, [chart])
 
 
@@ -115,7 +125,8 @@ def _boxes(subject: Subject, column: Column, values: NDArray[np.float64], labels
                 Line([(median, span[0]), (median, span[1])], INK),
             ]
             ends += [low, high]
-    x = scale(min(ends, default=0), max(ends, default=1))
+    low, high = min(ends, default=0), max(ends, default=1)
+    x = scale(low - (high - low) / 25, high + (high - low) / 25)
     if column.kind == "date":
         days = (x.start + (x.end - x.start) * share for share in (0.15, 0.85))
         x = x._replace(ticks=[(day, spell_date(day)[:10]) for day in days])
@@ -143,6 +154,8 @@ def _stacks(
             marks.append(Area(box((start, start + share), span), subject.colours[index], tip))
             start += share
     x = scale(0, 1)._replace(ticks=[(share, f"{share:.0%}") for share in (0, 0.5, 1)])
-    legend = [(subject.classes[index], subject.colours[index]) for index in coloured]
+    # Both a column and the target may hold Yes and No.
+    whose = f"{subject.target}: " if len(coloured) == 2 else ""
+    legend = [(whose + subject.classes[index], subject.colours[index]) for index in coloured]
     y = listing([names[code] for code in shown])
     return Chart(x, y, marks, legend, title, NARROW, ROW_HEIGHT * len(shown))

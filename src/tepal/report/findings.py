@@ -15,7 +15,7 @@ from tepal.workflow.summaries import with_interval
 WIDE_INTERVAL = 0.1
 POOR_CALIBRATION = 0.05
 ROWS_TO_JUDGE_CALIBRATION = 500
-DISBELIEVED = 0.05
+COMMON_MISTAKE = 0.05
 MOST_RARE_CLASSES = 2
 MOST_NAMED = 3
 
@@ -42,8 +42,8 @@ def findings(subject: Subject) -> list[Finding]:
         more = f" and {len(rare) - MOST_NAMED} more" if len(rare) > MOST_NAMED else ""
         found.append(Finding(f"Rare, and so hard to learn and to score: {named}{more}.", "classes"))
     if subject.importance:
-        name, rise = next(iter(subject.importance.rises.items()))
-        if rise >= 0.01:
+        name = next(iter(subject.importance.rises))
+        if name not in subject.importance.unsure:
             found.append(Finding(f"The model relies most on “{name}”.", "importance"))
     return sorted(found, key=lambda finding: not finding.serious)
 
@@ -80,14 +80,16 @@ def _on_classes(score: Score) -> Iterator[Finding]:
         )
         yield Finding(text, "per-class", serious=entry.recall < 0.5)
     errors = mistaken(score)
-    if errors.any() and len(errors) > 2:
+    if len(errors) > 2 and errors.max() > max(1, COMMON_MISTAKE * errors.sum()):
         true, said = np.argwhere(errors == errors.max())[0]
         text = (
             f"The commonest mistake takes “{score.classes[true]}” for “{score.classes[said]}”: "
             f"{errors.max():,} of {errors.sum():,}."
         )
         yield Finding(text, "confusion")
-    if score.likely_mislabelled and score.likely_mislabelled[0].label_probability < DISBELIEVED:
-        first = score.likely_mislabelled[0]
-        text = f"Some labels look wrong, above all that of {first.name}."
-        yield Finding(text, "mislabels")
+    # Among this many wrong labels that a row could have had, chance gives one that is so unlikely.
+    chances = score.scored_rows * (len(score.classes) - 1)
+    for first in score.likely_mislabelled[:1]:
+        if first.label_probability * chances < 1:
+            text = f"The label of {first.name}, “{first.label}”, is hard to believe. Check it."
+            yield Finding(text, "mislabels")

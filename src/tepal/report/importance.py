@@ -12,16 +12,21 @@ from tepal.workflow.calibration import SMALLEST_PROBABILITY
 from tepal.workflow.evidence import Evidence, Scorer
 from tepal.workflow.record import Record
 from tepal.workflow.splits import Rows
+from tepal.workflow.uncertainty import Z_95
 
-# The budget counts predictions, not seconds, so that a seed fixes the report.
-SHARE_OF_TRAINING = 0.1
-LEAST_BUDGET = 6000
-FEWEST_ROWS, MOST_ROWS = 200, 1000
+# The budget counts rows through a network, not seconds, so that a seed fixes the report.
+# Answering a row costs a third of what learning from it does.
+SHARE_OF_TRAINING = 0.4
+LEAST_BUDGET = 4000
+FEWEST_ROWS, MOST_ROWS = 200, 2000
+MOST_REPEATS = 5
 
 
 class Importance(NamedTuple):
     rises: dict[str, float]
     """The rise in log loss without each column that was tried, largest first."""
+    unsure: set[str]
+    """The columns whose rise may be chance."""
     rows: int
     """How many different rows it was measured on."""
 
@@ -36,10 +41,10 @@ def permutation_importance(evidence: Evidence, record: Record) -> Importance | N
     columns = scored.examples.layout.features
     if len(columns) * FEWEST_ROWS > budget:
         columns = ranked_columns(evidence.data)[: budget // FEWEST_ROWS]
-    draws = min(MOST_ROWS, budget // len(columns))
+    available = sum(len(scorer.rows) for scorer in evidence.scorers)
+    draws = min(MOST_ROWS, budget // len(columns), MOST_REPEATS * available)
 
     random = np.random.default_rng(0)
-    available = sum(len(scorer.rows) for scorer in evidence.scorers)
     rises, used = [], 0
     for pipeline, unseen in evidence.scorers:
         # Where rows are few, each is drawn several times, to meet several other rows' values.
@@ -47,8 +52,13 @@ def permutation_importance(evidence: Evidence, record: Record) -> Importance | N
         donors = random.integers(len(scored), size=len(rows))
         rises.append(_rises(Scorer(pipeline, rows), scored, donors, columns))
         used += min(len(rows), len(unseen))
-    means = zip(columns, np.concatenate(rises, axis=1).mean(axis=1).tolist(), strict=True)
-    return Importance(dict(sorted(means, key=lambda pair: -pair[1])), used)
+    by_row = np.concatenate(rises, axis=1)
+    means, margins = by_row.mean(axis=1), Z_95 * by_row.std(axis=1) / used**0.5
+    return Importance(
+        rises={columns[at]: float(means[at]) for at in np.argsort(-means, stable=True)},
+        unsure={columns[at] for at in np.flatnonzero(means <= margins)},
+        rows=used,
+    )
 
 
 def _rises(scorer: Scorer, data: Dataset, donors: Rows, columns: list[str]) -> NDArray[np.float32]:

@@ -55,6 +55,9 @@ def both(subject: Subject) -> dict[str, Doubts]:
     worst, doubted = mistakes(subject), mislabels(subject)
     if worst and doubted and worst.suspects == doubted.suspects:
         return {"mislabels": doubted._replace(title="Worst mistakes and likely mislabels")}
+    if worst and doubted:
+        source = " The ensemble's members judged every training row, apart from the score."
+        doubted = doubted._replace(caption=doubted.caption + source)
     return {name: each for name, each in (("mistakes", worst), ("mislabels", doubted)) if each}
 
 

@@ -12,7 +12,7 @@ from tepal.data.images.pixels import Pixels
 from tepal.data.images.seen import png
 from tepal.files import FilePath, replacing
 from tepal.report import mistakes
-from tepal.report.charts import WIDE
+from tepal.report.charts import NARROW, WIDE
 from tepal.report.findings import findings
 from tepal.report.plots import PLOTS
 from tepal.report.subject import Subject
@@ -21,12 +21,13 @@ from tepal.workflow import summaries
 from tepal.workflow.plain_text import counted_rows, printable
 
 NOTEBOOK_PLOTS = ("baselines", "accuracy", "loss")
+DOUBTS = ("mistakes", "mislabels")
 LARGEST_SIDE = 128
 
 
 def write_report(path: FilePath, subject: Subject) -> None:
     doubts = mistakes.both(subject)
-    plots = {name: describe(subject) for name, (describe, _) in PLOTS.items()}
+    plots = {name: plot(subject) for name, (plot, _) in PLOTS.items() if name not in DOUBTS}
     network: list[str] = []
     if subject.pipeline:
         subject.pipeline.members[0].summary(print_fn=network.append)
@@ -57,13 +58,14 @@ def _render(template: str, subject: Subject, **values: Any) -> str:
         loader=PackageLoader("tepal.report"),
         autoescape=True,
         undefined=StrictUndefined,
+        optimized=False,  # A template runs once, so compiling it is most of its cost.
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update(
         svg=svg, source=_source, share=summaries.share, rows=counted_rows, number="{:,}".format
     )
-    environment.globals.update(WIDE=WIDE, VERDICTS=summaries.VERDICTS, spell=summaries.spelling)
+    environment.globals.update(NARROW=NARROW, WIDE=WIDE, spell=summaries.spelling)
     known = {"subject": subject, "score": subject.score, "record": subject.record}
     page = environment.get_template(template)
     return printable(page.render(known | values, findings=findings(subject)))

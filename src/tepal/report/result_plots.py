@@ -12,7 +12,6 @@ from tepal.report.charts import (
     WHITE,
     WIDE,
     Area,
-    Axis,
     Chart,
     Dot,
     Label,
@@ -98,7 +97,7 @@ def calibration(subject: Subject) -> Plot | None:
         "Answers are grouped by confidence. It can be taken at its word where a group's 95% "
         f"interval meets the diagonal. The mean gap is {score.calibration_error:.1%}."
     )
-    x: Axis = scale(0, 1, "confidence", "%")
+    x = scale(0, 1, "confidence", "%")
     chart = Chart(x, x._replace(title="answers that were right"), marks, height=260)
     return Plot("Calibration", caption, [chart])
 

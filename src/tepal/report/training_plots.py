@@ -7,7 +7,7 @@ import numpy as np
 
 from tepal.report.charts import BLUE, NARROW, ORANGE, Chart, Dot, Line, Mark, Plot, Point, scale
 from tepal.report.subject import Subject
-from tepal.workflow.lesson import Curves
+from tepal.workflow.progress import Curves
 
 MOST_POINTS = 300
 MOST_MEMBERS = 10
@@ -35,9 +35,9 @@ def _curves(subject: Subject, key: str, title: str, style: str) -> Plot | None:
     marks = [mark for _, name, colour in series for mark in _lines(members, name, colour, style)]
     points = np.array([point for mark in marks if isinstance(mark, Line) for point in mark.points])
     (_, low), (epochs, high) = points.min(axis=0), points.max(axis=0)
-    low, high = max(0, low - (high - low) / 20 - 0.001) if style else 0, high + (high - low) / 20
-    x = scale(min(1, epochs - 1), epochs + (epochs == 1), "epoch", whole=True)
-    y = scale(low, min(1, high) if style else high, style=style)
+    margin = (high - low or high or 1) / 20
+    x = scale(1, epochs, "epoch", whole=True)
+    y = scale(max(0, low - margin), min(high + margin, 1 if style else math.inf), style=style)
     legend = [(name, colour) for name, _, colour in series if key != "learning_rate"]
     caption = "At the start of each epoch." if key == "learning_rate" else ""
     if legend and len(members) > 1:
