@@ -1,8 +1,12 @@
 """Every layer, loss and optimiser against real Keras, a line for each."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from parity import assert_parity, assert_same_steps
+
+from tepal.engine.ops import convolution
 
 TABLE, IMAGE = (7,), (9, 8, 3)
 
@@ -112,6 +116,15 @@ def test_weighted_loss_matches_keras(units, last, loss):
 def test_twenty_optimizer_steps_match_keras(optimizer):
     assert_same_steps(optimizer)
 # fmt: on
+
+
+@pytest.mark.parametrize(("width", "window"), [(4, 3), (13, 3), (11, 5), (9, (2, 4)), (8, (1, 7))])
+def test_convolution_gradients_at_points_match_keras(width, window, monkeypatch):
+    monkeypatch.setattr(convolution, "WORTHWHILE", np.inf)
+    spy = Mock(wraps=convolution._transforms)
+    monkeypatch.setattr(convolution, "_transforms", spy)
+    assert_parity(around((7, width, 3), lambda L, k: L.Conv2D(19, window)))
+    assert spy.called
 
 
 def mlp(*hidden):

@@ -12,6 +12,8 @@ from tepal.engine.memory import pitch_for
 from tepal.engine.operands import Buffer
 from tepal.engine.plan import Plan, Shape, Tensor
 
+TRANSPOSE_COST = 5  # per vector, in multiply-adds
+
 
 @Kernel
 def fill(y: Vectors, size: int, value: float) -> None:
@@ -83,7 +85,7 @@ def as_matrix(plan: Plan, x: Tensor) -> Buffer:
     positions, pitch = x.size // channels, pitch_for(channels)
     matrix = Buffer(plan.tiles, LANES * positions * pitch)
     call = untile(x=x.buffer, matrix=matrix, positions=positions, channels=channels, pitch=pitch)
-    plan.emit(call, 4 * x.size)
+    plan.emit(call, TRANSPOSE_COST * x.size)
     return matrix
 
 

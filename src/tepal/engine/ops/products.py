@@ -7,7 +7,6 @@ convolution of any stride, or the gradient of either, depending on its tables.
 from functools import cache
 from typing import NamedTuple
 
-from tepal.engine.host import REGISTERS
 from tepal.engine.jit.kernel import Kernel
 from tepal.engine.jit.vector import (
     Floats,
@@ -45,34 +44,11 @@ class Bias(NamedTuple):
     by_row: bool
 
 
-NO_BIAS = (None, False, False)
-
-
 class Block(NamedTuple):
     """A rectangle of sums that is held in registers."""
 
     height: int
     width: int
-
-    def cost(self, rows: int, columns: int) -> int:
-        """Instructions per unit of depth, on a core that loads as fast as it multiplies."""
-        blocks = -(-rows // self.height) * -(-columns // self.width)
-        sums, loads = self.height * self.width, self.height + self.width + 2
-        return blocks * (4 * max(sums, loads) + loads)
-
-
-PRODUCT_BLOCKS: tuple[Block, ...]
-# Larger blocks run out of registers, for the sums or for the operands' addresses.
-if REGISTERS == 32:
-    PRODUCT_BLOCKS = (Block(4, 6), Block(6, 4), Block(3, 6), Block(2, 8), Block(1, 8), Block(8, 1))
-    OUTER_BLOCKS = (Block(5, 4), Block(4, 6), Block(5, 3))
-else:
-    PRODUCT_BLOCKS = (Block(2, 6), Block(3, 4), Block(2, 4), Block(1, 8), Block(8, 1))
-    OUTER_BLOCKS = (Block(3, 4), Block(4, 3), Block(5, 2))
-
-
-def best_block(blocks: tuple[Block, ...], rows: int, columns: int) -> Block:
-    return min(blocks, key=lambda block: block.cost(rows, columns))
 
 
 @cache

@@ -3,21 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from tepal.engine.ops.matrices import Offsets, grid, spaced
 from tepal.engine.ops.movement import pad
 from tepal.engine.plan import Plan, Shape, Tensor
-
-Offsets = NDArray[np.int64]
-
-
-def spaced(count: int, stride: int) -> Offsets:
-    return np.arange(0, count * stride, stride, dtype=np.int64)
-
-
-def grid(outer: Offsets, inner: Offsets) -> Offsets:
-    """Every sum of one offset from each, the inner changing fastest."""
-    return np.add.outer(outer, inner).ravel()
 
 
 @dataclass(frozen=True)
