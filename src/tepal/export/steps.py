@@ -1,4 +1,4 @@
-"""An ONNX rule for each step of `tepal.data.tables.steps`. As there, the arithmetic is in float64."""
+"""An ONNX rule for each step of `tepal.data.tables.steps`. As there, numbers are float64."""
 
 from functools import singledispatch
 

@@ -18,12 +18,14 @@ def pattern(spellings: Iterable[str]) -> str:
 
 def _alike(spelling: str) -> str:
     key = value_key(spelling)
-    forms = {key, unicodedata.normalize("NFD", key), " ".join(spelling.split()).rstrip(".") or key}
+    if not key.strip("."):
+        return _literal(key)
+    if re.fullmatch(r"-?\d+", key):
+        return rf"{key}(?:[.,]0{{0,2}})?\.*"
+    forms = {key, unicodedata.normalize("NFD", key), " ".join(spelling.split()).rstrip(".")}
     # The flag (?i) folds one letter to one letter, and so misses ß.
     literal = "|".join(_literal(form).replace("ss", "(?:ss|ß)") for form in sorted(forms))
-    zeros = "(?:[.,]0{0,2})?" if re.fullmatch(r"-?\d+", key) else ""
-    dots = r"\.*" if key.strip(".") else ""
-    return f"(?:{literal}){zeros}{dots}"
+    return rf"(?:{literal})\.+" if key.endswith(" ") else rf"(?:{literal})\.*"
 
 
 def _literal(text: str) -> str:
