@@ -127,8 +127,9 @@ def box(x: Point, y: Point) -> list[Point]:
 
 def scale(low: float, high: float, title: str = "", style: str = "", whole: bool = False) -> Axis:
     """An axis of numbers with about five round ticks, spelled by the format `style`."""
-    if high - low <= 1e-9 * abs(high):
-        low, high = low - (abs(low) / 2 or whole), high + (abs(high) / 2 or 1)
+    if high - low <= max(1e-8 * abs(high), 1e-300):
+        margin = abs(high) / 2 if abs(high) > 1e-290 and not whole else 1
+        low, high = low - margin, high + margin
     power = 10.0 ** math.floor(math.log10((high - low) / 6))
     step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor * 6 >= high - low)
     step = max(step, whole)

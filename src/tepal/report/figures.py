@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 from matplotlib.text import Text
 
@@ -45,7 +46,7 @@ def figure(name: str, subject: Subject) -> Figure:
     columns = min(len(sizes), max(1, int(WIDE // width)))
     rows = math.ceil(len(sizes) / columns)
     inches = max(320, columns * width) / PIXELS_PER_INCH, (rows * height + 36) / PIXELS_PER_INCH
-    drawn = _Figure(inches, layout="constrained")
+    drawn = _Figure(inches, layout=ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1))
     drawn.suptitle(shortened(plot.title, inches[0] * PIXELS_PER_INCH * 0.7))
     cells = (drawn.add_subplot(rows, columns, number + 1) for number in range(len(sizes)))
     for chart in plot.charts:
@@ -62,12 +63,12 @@ def figure(name: str, subject: Subject) -> Figure:
 
 def _chart_size(chart: Chart) -> tuple[float, float]:
     legend = 20 * math.ceil(len(chart.legend) / _legend_columns(chart))
-    return chart.width, chart.inner_height + chart.bottom + legend + 24 * bool(chart.title) + 16
+    return chart.width, chart.inner_height + chart.bottom + legend + 24 * bool(chart.title) + 30
 
 
 def _picture_size(picture: Picture) -> tuple[float, float]:
     side = PICTURE_SIDE if len(picture.images) == 1 else PICTURE_SIDE / 2
-    return max(170 * bool(picture.name), side * len(picture.images) - 20), side + 40
+    return max(200 * bool(picture.name), side * len(picture.images) - 20), side + 55
 
 
 def _legend_columns(chart: Chart) -> int:
@@ -105,6 +106,8 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
             loc="upper center",
             bbox_to_anchor=(0.5, -chart.bottom / chart.inner_height),
             ncols=_legend_columns(chart),
+            borderaxespad=0,
+            borderpad=0,
             fontsize=8,
             frameon=False,
         )

@@ -55,10 +55,9 @@ def _on_trust(score: Score) -> Iterator[Finding]:
             yield Finding(text, "results", serious=True)
     low, high = score.accuracy_interval
     if high - low > WIDE_INTERVAL:
-        text = (
-            f"The score is rough, as it rests on {counted_rows(score.scored_rows)}. "
-            "More rows or --folds would narrow it."
-        )
+        text = f"The score is rough, as it rests on {counted_rows(score.scored_rows)}."
+        if "holdout" in score.score_method:
+            text += " With --folds 5 it would rest on more."
         yield Finding(text, "results")
     enough = score.scored_rows >= ROWS_TO_JUDGE_CALIBRATION
     if enough and score.calibration_error > POOR_CALIBRATION:
@@ -90,6 +89,6 @@ def _on_classes(score: Score) -> Iterator[Finding]:
     # Among this many wrong labels that a row could have had, chance gives one that is so unlikely.
     chances = score.scored_rows * (len(score.classes) - 1)
     for first in score.likely_mislabelled[:1]:
-        if first.label_probability * chances < 1:
-            text = f"The label of {first.name}, “{first.label}”, is hard to believe. Check it."
-            yield Finding(text, "mislabels")
+        unlikely = first.label_probability * chances < 1
+        doubt = "is hard to believe" if unlikely else "is the one that the model doubts most"
+        yield Finding(f"The label of {first.name}, “{first.label}”, {doubt}.", "mislabels")

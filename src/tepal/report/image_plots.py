@@ -55,17 +55,14 @@ def _drawn(data: Dataset, index: int, count: int) -> Pixels:
 
 def _moved(pixels: Pixels, layers: tuple[Layer, ...]) -> Pixels:
     """Apply the rescaling too, since a fill value is in its units, and then undo it."""
-    images = pixels.astype(np.float32)
-    extremes = np.stack([np.zeros_like(images[0]), np.full_like(images[0], 255)])
+    parts = [
+        {"class_name": layer.class_name, "config": layer.config}
+        for layer in layers
+        if layer.class_name.startswith(("Random", "Rescaling"))
+    ]
     with nn.utils.seeded(0):
-        for part in layers:
-            if part.class_name.startswith(("Random", "Rescaling")):
-                layer = nn.layers.deserialize(
-                    {"class_name": part.class_name, "config": part.config}
-                )
-                images = layer(images, training=True)
-                if part.class_name == "Rescaling":
-                    extremes = layer(extremes)
-    black, white = extremes
+        network = nn.Sequential([nn.layers.deserialize(part) for part in parts])
+        images = network(pixels, training=True)
+    black, white = network(np.stack([np.zeros_like(pixels[0]), np.full_like(pixels[0], 255)]))
     levels: Pixels = np.rint(255 * (images - black) / (white - black)).clip(0, 255).astype(np.uint8)
     return levels

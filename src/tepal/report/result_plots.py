@@ -26,6 +26,7 @@ from tepal.report.subject import Subject
 from tepal.workflow.plain_text import counted_rows
 from tepal.workflow.record import Score
 from tepal.workflow.scores import CALIBRATION_BINS
+from tepal.workflow.summaries import spelling
 from tepal.workflow.uncertainty import interval
 
 MOST_CLASSES = 100
@@ -38,14 +39,14 @@ def comparison(subject: Subject) -> Plot | None:
     if (score := subject.score) is None:
         return None
     entries = [("this model", score.accuracy), *((b.name, b.accuracy) for b in score.baselines)]
-    low, high = score.accuracy_interval
+    (low, high), spell = score.accuracy_interval, spelling(score.accuracy_interval)
     marks: list[Mark] = []
     for row, (_, share) in enumerate(entries):
         bar = Area(box((0, share), (row - 0.33, row + 0.33)), GREY if row else BLUE)
-        marks += [bar, Label((share if row else high, row), f"{share:.1%}", centred=False)]
+        marks += [bar, Label((share if row else high, row), spell(share), centred=False)]
     marks.append(Line([(low, 0), (high, 0)], INK, 1.5))
     marks += [Line([(end, -0.18), (end, 0.18)], INK, 1.5) for end in (low, high)]
-    x, y = scale(0, 1, style="%")._replace(end=1.1), listing([name for name, _ in entries])
+    x, y = scale(0, 1, style="%")._replace(end=1.13), listing([name for name, _ in entries])
     return Plot("Accuracy beside baselines", charts=[Chart(x, y, marks, height=30 * len(entries))])
 
 
@@ -57,18 +58,21 @@ def confusion(subject: Subject) -> Plot | None:
     shown = np.sort(np.argsort(-involved, stable=True)[:MOST_CLASSES])
     names, totals = [score.classes[index] for index in shown], matrix.sum(axis=1)[shown]
     matrix, edges = matrix[np.ix_(shown, shown)], (-0.5, len(shown) - 0.5)
+    # Mistakes have a scale of their own, or a good model's would all look alike.
+    worst = max(0.02, (errors[shown].max(axis=1) / totals.clip(1)).max()) / 0.7
     marks: list[Mark] = [Area(box(edges, edges), GREY, opacity=0.1)]
     for true, said in np.argwhere(matrix).tolist():
         count = int(matrix[true, said])
         share = count / totals[true]
         tip = f"{names[true]} taken for {names[said]}: {counted_rows(count)}, {share:.1%}"
         cell = box((said - 0.48, said + 0.48), (true - 0.48, true + 0.48))
-        # The root keeps a small share of mistakes visible.
-        colour, strength = (BLUE, share) if true == said else (ORANGE, share**0.5)
+        colour, strength = (BLUE, share) if true == said else (ORANGE, share / worst)
         marks.append(Area(cell, colour, tip, 0.1 + 0.9 * strength))
         if len(shown) <= MOST_WITH_COUNTS:
-            marks.append(Label((said, true), f"{count:,}", WHITE if share > 0.65 else INK))
-    caption = "The stronger the colour, the larger the share of the true class."
+            marks.append(
+                Label((said, true), f"{count:,}", WHITE if true == said and share > 0.65 else INK)
+            )
+    caption = "Right answers are blue and mistakes orange, stronger for a larger share of a class."
     if len(shown) < len(score.classes):
         caption += f" These are the {len(shown)} classes in the most mistakes."
     x, y = listing(names, "predicted", downward=False), listing(names, "true")

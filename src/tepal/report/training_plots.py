@@ -12,6 +12,7 @@ from tepal.workflow.progress import Curves
 MOST_POINTS = 300
 MOST_MEMBERS = 10
 MOST_DOTS = 12
+HEIGHT = 190
 
 
 def accuracy(subject: Subject) -> Plot | None:
@@ -23,11 +24,23 @@ def loss(subject: Subject) -> Plot | None:
 
 
 def learning_rate(subject: Subject) -> Plot | None:
-    return _curves(subject, "learning_rate", "Learning rate", "")
+    if subject.record is None:
+        return None
+    curves = subject.record.curves[0]
+    # Without a schedule, the rate holds for a whole epoch.
+    points = curves.rates or [
+        (epoch + edge, rate)
+        for epoch, rate in enumerate(curves.history["learning_rate"])
+        for edge in (0, 1)
+    ]
+    x = scale(0, curves.epochs, "epoch", whole=True)
+    y = scale(0, 1.05 * max(rate for _, rate in points))
+    chart = Chart(x, y, [Line(points, BLUE)], width=NARROW, height=HEIGHT)
+    return Plot("Learning rate", charts=[chart])
 
 
 def _curves(subject: Subject, key: str, title: str, style: str) -> Plot | None:
-    if subject.record is None or key not in subject.record.curves[0].history:
+    if subject.record is None:
         return None
     members, history = subject.record.curves, subject.record.curves[0].history
     series = [("training", key, BLUE), ("validation", f"val_{key}", ORANGE)]
@@ -38,11 +51,11 @@ def _curves(subject: Subject, key: str, title: str, style: str) -> Plot | None:
     margin = (high - low or high or 1) / 20
     x = scale(1, epochs, "epoch", whole=True)
     y = scale(max(0, low - margin), min(high + margin, 1 if style else math.inf), style=style)
-    legend = [(name, colour) for name, _, colour in series if key != "learning_rate"]
-    caption = "At the start of each epoch." if key == "learning_rate" else ""
-    if legend and len(members) > 1:
+    legend = [(name, colour) for name, _, colour in series]
+    caption = ""
+    if len(members) > 1:
         caption = f"The mean of {len(members)} networks, with each in a faint line."
-    return Plot(title, caption, [Chart(x, y, marks, legend, width=NARROW, height=190)])
+    return Plot(title, caption, [Chart(x, y, marks, legend, width=NARROW, height=HEIGHT)])
 
 
 def _lines(members: Sequence[Curves], name: str, colour: str, style: str) -> list[Mark]:

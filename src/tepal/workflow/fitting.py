@@ -115,9 +115,7 @@ class Fitting:
             self._pipeline(preprocessing, [network], encoded.labels),
             calibration=Calibration.fit(logits, held.labels),
         )
-        later = closing_curves.history
-        history = {name: values + later.get(name, []) for name, values in curves.history.items()}
-        return Fit(pipeline, (Curves(history),), answers, split, judged)
+        return Fit(pipeline, (curves.followed_by(closing_curves),), answers, split, judged)
 
     def _teach_validated(self, rows: Encoded, splitter: Splitter, watch: Encoded | None) -> Taught:
         """Train on `rows`, less a validation part of their own if the recipe needs one."""

@@ -21,6 +21,7 @@ from tepal.nn.callbacks.base import Callback, Logs
 Arrays = list[NDArray[np.float32]]
 
 SECONDS_BETWEEN_NOTES = 0.5
+RATE_SAMPLES = 41
 
 
 class Curves(Struct, frozen=True):
@@ -28,11 +29,24 @@ class Curves(Struct, frozen=True):
     """Keras's figures for each epoch."""
     best_epoch: int | None = None
     """The epoch, counted from 1, whose weights were kept for its Brier score."""
+    rates: tuple[tuple[float, float], ...] = ()
+    """Epochs done and the rate then, along a schedule, whose shape a few epochs would hide."""
 
     @classmethod
     def of(cls, network: Any, best_epoch: int | None = None) -> "Curves":
-        history = network.history.history.items()
-        return cls({name: np.nan_to_num(each).tolist() for name, each in history}, best_epoch)
+        logs, optimizer = network.history.history, network.optimizer
+        history = {name: np.nan_to_num(each).tolist() for name, each in logs.items()}
+        if optimizer.schedule is None:
+            return cls(history, best_epoch)
+        shares = np.linspace(0, 1, RATE_SAMPLES)
+        rates = optimizer.schedule(np.rint(shares * optimizer.iterations)).tolist()
+        epochs = (shares * len(history["loss"])).tolist()
+        return cls(history, best_epoch, tuple(zip(epochs, rates, strict=True)))
+
+    def followed_by(self, later: "Curves") -> "Curves":
+        history = {name: each + later.history.get(name, []) for name, each in self.history.items()}
+        rates = [(self.epochs + epoch, rate) for epoch, rate in later.rates if self.rates]
+        return Curves(history, rates=(*self.rates, *rates))
 
     @property
     def epochs(self) -> int:
