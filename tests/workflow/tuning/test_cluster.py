@@ -112,6 +112,21 @@ def test_workers_that_join_after_all_were_lost_still_get_the_data(cluster, local
     assert search.result(120).study.trials == local.study.trials
 
 
+def test_a_fold_that_the_scheduler_gives_up_on_is_an_error(cluster):
+    cluster.client.run_on_scheduler(
+        lambda dask_scheduler: setattr(dask_scheduler, "allowed_failures", 0)
+    )
+    search = in_background(cluster, epochs=100_000)
+    cluster.kill_busy_worker(search)
+    with pytest.raises(tepal.TepalError, match="Dask cluster"):
+        search.result(120)
+
+
+def test_time_ends_a_search_on_a_cluster(cluster, local):
+    trials = in_background(cluster, trials=None, seconds=2).result(120).study.trials
+    assert trials[:8] == local.study.trials[: len(trials)]
+
+
 def test_losing_the_scheduler_is_an_error_that_keeps_the_trials(cluster, local, tmp_path):
     study = tmp_path / "study.json"
     search = in_background(cluster, study=study, trials=999)

@@ -208,6 +208,7 @@ def test_a_file_that_is_not_a_sound_study_is_refused_and_kept(tmp_path, spoil):
         ({"seconds": 0}, "--seconds"),
         ({"seconds": float("nan")}, "--seconds"),
         ({"trials": 0}, "--trials"),
+        ({"scheduler": "127.0.0.1:port"}, "Cannot reach a Dask scheduler"),
         ({"folds": 500}, "too many"),
         ({"recipe": BRIEF.changed(layers=[{"class_name": "Dropout"}])}, "rate"),
         ({"recipe": BRIEF.changed(class_weight={"maybe": 2})}, "Unknown class"),
@@ -216,6 +217,7 @@ def test_a_file_that_is_not_a_sound_study_is_refused_and_kept(tmp_path, spoil):
         ({"study": "nowhere/study.json"}, "Cannot write"),
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_bad_input_is_named_and_writes_nothing(tmp_path, monkeypatch, options, message):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "m.tuned.toml").write_text(BRIEF.to_toml())

@@ -50,6 +50,8 @@ class Cluster:
 @contextmanager
 def connected(address: str, problem: Problem) -> Iterator[Cluster]:
     try:
+        # A Client that was given a malformed address hangs as it is collected.
+        distributed.comm.get_address_host_port(address)
         client = distributed.Client(address, timeout=CONNECTING_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise TepalError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
@@ -91,7 +93,12 @@ class _Backend(DaskDistributedBackend):  # type: ignore[misc]
         return max(2, sum(self.client.nthreads().values()))
 
     def submit(self, func: Any, callback: Callable[[Any], None]) -> Future[Any]:
-        # joblib never calls back for a task that the scheduler gave up on, and so waits for ever.
+        """joblib never calls back for a task that the scheduler gave up on, and waits for ever."""
         future: Future[Any] = super().submit(func, callback)
-        future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
+
+        def pass_on_failure(done: Future[Any]) -> None:
+            if error := done.exception():
+                callback(error)
+
+        future.add_done_callback(pass_on_failure)
         return future

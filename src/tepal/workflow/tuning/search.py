@@ -53,6 +53,8 @@ def search(
             tallies = workers.judge([space.recipe_for(each) for each in proposals], deadline)
             for trial in _finished(proposals, tallies, len(problem.folds)):
                 if trial.failure and not study.trials:
+                    deadline.expire()
+                    list(tallies)  # joblib warns of results that are left unread
                     raise TepalError(trial.failure)
                 trials = (*study.trials, trial)
                 study = replace(study, trials=trials, seconds=time.monotonic() - start)

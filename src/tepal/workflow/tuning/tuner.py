@@ -61,6 +61,9 @@ class Tuner:
 
         settings = space.start if study.best is None else study.trials[study.best].settings
         best = replace(start, recipe=space.recipe_for(settings), name=f"tuned {start.name}")
+        if factor := space.changes(settings).get("augmentation_factor"):
+            scaled = f"The search multiplied the amounts of augmentation by {factor}."
+            best = replace(best, notes=(*best.notes, scaled))
         note = f"{_outcome(study, space, len(problem.folds))}\n{division.scoring.note}"
         plan = replace(division.scoring, note=note)
         return *training.train(data, best, None, self.threads, self.tell, plan), study
