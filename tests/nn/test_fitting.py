@@ -45,7 +45,13 @@ def rows_seen(**options):
     ("units", "loss", "y", "options"),
     [
         (3, SPARSE, Y, {"class_weight": {0: 0.5, 2: 4}, "validation_freq": 2}),
-        (3, "categorical_crossentropy", np.eye(3)[Y], {"sample_weight": np.linspace(0, 2, 45)}),
+        pytest.param(
+            3,
+            "categorical_crossentropy",
+            np.eye(3)[Y],
+            {"sample_weight": np.linspace(0, 2, 45)},
+            marks=pytest.mark.slow,
+        ),
         (1, "binary_crossentropy", Y % 2, {"class_weight": {0: 1, 1: 3}, "initial_epoch": 1}),
     ],
 )

@@ -70,12 +70,19 @@ def test_a_weight_must_be_a_plain_array_inside_the_file(path, plant, message):
         ({"class_name": "Dense", "config": {"units": 3, "dtype": "float16"}}, "float16"),
     ],
 )
-def test_a_layer_that_tepal_lacks_is_refused_by_name(path, layer, message):
+def test_a_layer_that_tepal_lacks_is_refused_by_name(layer, message):
+    described = json.loads(network().to_json())
+    described["config"]["layers"].append(layer)
+    with pytest.raises(TepalError, match=message):
+        nn.models.model_from_json(json.dumps(described))
+
+
+def test_a_lambda_in_a_file_is_refused_even_without_safe_mode(path):
     with h5py.File(path, "r+") as file:
         described = json.loads(file.attrs["model_config"])
-        described["config"]["layers"].append(layer)
+        described["config"]["layers"].append({"class_name": "Lambda", "config": {}})
         file.attrs["model_config"] = json.dumps(described)
-    with pytest.raises(TepalError, match=message):
+    with pytest.raises(TepalError, match=r"m\.h5.*'Lambda'"):
         nn.saving.load_model(path, safe_mode=False)
 
 

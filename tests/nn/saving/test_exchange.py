@@ -15,6 +15,10 @@ SUFFIXES = pytest.mark.parametrize("suffix", [".h5", ".keras"])
 pytestmark = pytest.mark.filterwarnings("error:.*(without|Skipping)")
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def every_layer(k):
     on, start = k.layers, k.Input((8, 7, 2))
     x = start
@@ -89,8 +93,15 @@ def assert_same_network(ours, theirs):
         np.testing.assert_array_equal(our_weight, their_weight)
 
 
-@SUFFIXES
-@pytest.mark.parametrize("build", [every_layer, nested_and_shared])
+@pytest.mark.parametrize(
+    ("build", "suffix"),
+    [
+        (every_layer, ".h5"),
+        slow(every_layer, ".keras"),
+        slow(nested_and_shared, ".h5"),
+        (nested_and_shared, ".keras"),
+    ],
+)
 def test_keras_opens_what_tepal_writes(build, suffix, tmp_path):
     ours = disturbed(build(nn))
     ours.save(path := tmp_path / f"modèle{suffix}")
@@ -99,7 +110,7 @@ def test_keras_opens_what_tepal_writes(build, suffix, tmp_path):
     assert again.get_config() == ours.get_config()
 
 
-@pytest.mark.parametrize("build", [every_layer, nested_and_shared])
+@pytest.mark.parametrize("build", [slow(every_layer), nested_and_shared])
 def test_tepal_opens_what_keras_writes(build, tmp_path):
     theirs = disturbed(build(keras))
     for name in ("m.h5", "m.keras"):
@@ -127,9 +138,9 @@ def test_tepal_takes_weights_from_any_file(name, tmp_path):
     "optimizer",
     [
         lambda o: o.AdamW(o.schedules.CosineDecay(0.05, 10), clipnorm=0.5),
-        lambda o: o.SGD(o.schedules.InverseTimeDecay(0.1, 2, 0.5), momentum=0.9),
-        lambda o: o.RMSprop(0.05, momentum=0.5),
-        lambda o: o.Nadam(0.05, use_ema=True, ema_momentum=0.5),
+        slow(lambda o: o.SGD(o.schedules.InverseTimeDecay(0.1, 2, 0.5), momentum=0.9)),
+        slow(lambda o: o.RMSprop(0.05, momentum=0.5)),
+        slow(lambda o: o.Nadam(0.05, use_ema=True, ema_momentum=0.5)),
     ],
 )
 def test_training_goes_on_in_either_library(optimizer, tmp_path):
@@ -152,6 +163,7 @@ def test_training_goes_on_in_either_library(optimizer, tmp_path):
         assert_close(back.get_weights()[0], theirs.get_weights()[0], name)
 
 
+@pytest.mark.slow
 def test_keras_trains_on_from_an_h5_file(tmp_path):
     ours = small(nn)
     x, y = samples(ours)

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tepal.errors import TepalError
+from tepal.errors import TepalError, needing_extra
 from tepal.nn.arrays import Array
 
 SIGNATURE = b"\x89HDF"
@@ -26,11 +26,15 @@ class Tree:
     groups: dict[str, dict[str, Any]] = field(default_factory=dict)  # attributes: text, or lists
 
 
-def encode(tree: Tree) -> bytes:
-    import h5py
+def _h5py() -> Any:
+    with needing_extra("h5", "Reading or writing Keras files"):
+        import h5py
+    return h5py
 
+
+def encode(tree: Tree) -> bytes:
     content = BytesIO()
-    with h5py.File(content, "w") as file:
+    with _h5py().File(content, "w") as file:
         for path, attributes in tree.groups.items():
             file.require_group(f"/{path}").attrs.update(attributes)
         for path, array in tree.arrays.items():
@@ -55,6 +59,7 @@ def _run_reader(content: bytes) -> bytes:
     """In another process, because one wrong byte can crash the HDF5 library or make it loop."""
     import subprocess
 
+    _h5py()  # its absence is not the file's fault
     command = [sys.executable, "-P", str(Path(__file__).with_name("hdf5_reader.py"))]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     try:
