@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from tepal.data.dataset import Flags
 from tepal.data.sources import Examples
-from tepal.data.tables.formats.parquet import connected
 from tepal.errors import TepalError, unknown
 from tepal.files import FilePath, replacing
 
@@ -144,13 +143,14 @@ def _write_excel(tables: Iterable[Columns], path: Path) -> None:
 
 
 def _write_parquet(tables: Iterable[Columns], path: Path) -> None:
-    import pandas as pd
+    import pyarrow as pa
+    from pyarrow.parquet import ParquetWriter
 
-    with connected() as database:
-        for count, table in enumerate(tables):
-            rows = database.from_df(pd.DataFrame(table))
-            (rows.insert_into if count else rows.create)("predictions")
-        database.table("predictions").write_parquet(str(path), use_tmp_file=False)
+    batches = map(pa.table, tables)
+    first = next(batches)
+    with path.open("wb") as file, ParquetWriter(file, first.schema) as writer:
+        for batch in chain([first], batches):
+            writer.write_table(batch)
 
 
 _WRITERS = {

@@ -17,7 +17,7 @@ from xlsxwriter import Workbook
 
 from tepal.data import ReadOptions, load, read_unlabelled
 from tepal.data.tables import limits
-from tepal.data.tables.formats import delimited, regular
+from tepal.data.tables.formats import delimited
 from tepal.errors import TepalError
 
 HEADER = ["größe", "price", "city", "day", "label"]
@@ -316,7 +316,6 @@ class TestLargeFiles:
     @pytest.fixture(autouse=True)
     def small_blocks(self, monkeypatch):
         monkeypatch.setattr(delimited, "_BLOCK", 2**16)
-        monkeypatch.setattr(regular, "_PIECE", 2**15)
 
     @staticmethod
     def lines(separator=","):

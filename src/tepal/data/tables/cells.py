@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import count
 from numbers import Real
 from pathlib import Path
@@ -15,9 +16,11 @@ from numpy.typing import NDArray
 
 from tepal.data.dataset import Rows
 from tepal.data.tables.limits import check_size
+from tepal.data.tables.numerals import decimal_shown_by
 from tepal.data.tables.spelling import NO_VALUE, spell
 
-_EXACT_INTEGERS = 2**53
+EXACT_INTEGERS = 2**53
+"""From here on, a float cannot hold every digit."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,7 @@ class Cells:
         types = set(map(type, values))
         if types <= {str}:
             return cls.of_text(values)
-        if types <= {float, int} and all(abs(value) < _EXACT_INTEGERS for value in values):
+        if types <= {float, int} and all(abs(value) < EXACT_INTEGERS for value in values):
             return cls.of_array(np.array(values, np.float64))
         cells = [_number_or_text(value) for value in values]
         numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells])
@@ -56,7 +59,7 @@ class Cells:
     @classmethod
     def of_array(cls, array: NDArray[Any]) -> Cells:
         kind = array.dtype.kind
-        if kind == "f" or (kind in "iu" and np.abs(array).max(initial=0) < _EXACT_INTEGERS):
+        if kind == "f" or (kind in "iu" and np.abs(array).max(initial=0) < EXACT_INTEGERS):
             return cls(np.zeros(len(array), np.int32), [""], array.astype(np.float64, copy=False))
         if kind == "M":
             return cls.of_text(
@@ -76,7 +79,7 @@ class Cells:
         used = np.bincount(codes, minlength=len(self.words)) > 0
         used[0] = True
         return Cells(
-            (np.cumsum(used, dtype=np.int32) - 1)[codes],
+            codes if used.all() else (np.cumsum(used, dtype=np.int32) - 1)[codes],
             [self.words[code] for code in np.flatnonzero(used).tolist()],
             None if self.numbers is None else self.numbers[rows],
         )
@@ -106,7 +109,7 @@ def _number_or_text(value: Any) -> float | str:
     if value is None:
         return ""
     if isinstance(value, Real) and not isinstance(value, bool):
-        exact = not isinstance(value, int | np.integer) or abs(value) < _EXACT_INTEGERS
+        exact = not isinstance(value, int | np.integer) or abs(value) < EXACT_INTEGERS
         return float(value) if exact else str(value)
     if isinstance(value, timedelta):
         return value / timedelta(hours=1)
@@ -149,6 +152,13 @@ class Grid:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @cached_property
+    def decimal(self) -> str | None:
+        """The decimal mark that the first cells show."""
+        return decimal_shown_by(
+            (w for cells in self.columns.values() for w in cells.words[:10]), 100
+        )
 
     def take(self, rows: Rows) -> Grid:
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}

@@ -125,7 +125,7 @@ class ColumnReader:
         words = self.grid.columns[name].words
         if self.options.decimal or not (doubtful := numerals.first_ambiguous(words)):
             return self.options.decimal or column.notation or "."
-        if shown := numerals.decimal_shown_by(words[:100]) or self._decimal_of_others:
+        if shown := numerals.decimal_shown_by(words[:100]) or self.grid.decimal:
             return shown
         # Commas between fields rule out decimal commas, and only semicolons suggest them.
         if self.grid.separator == "," or (self.grid.separator != ";" and "," not in doubtful):
@@ -148,11 +148,6 @@ class ColumnReader:
             f"{self._cell(name, doubtful)} could start with the day or the month. "
             "Say which with --date-order dmy or --date-order mdy."
         )
-
-    @cached_property
-    def _decimal_of_others(self) -> str | None:
-        columns = self.grid.columns.values()
-        return numerals.decimal_shown_by((w for cells in columns for w in cells.words[:10]), 100)
 
     @cached_property
     def _date_order_of_others(self) -> str | None:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import islice
 from math import nan
 
@@ -17,6 +18,7 @@ _DRESSED = re.compile(
     rf" ?(?P<unit>%|{_CURRENCY}|(?:°|[^\W\d_])(?:[^\W\d_]|[/.]){{0,11}}|(?<= )[a-zA-Z/]+[23])?"
 )
 _PLAIN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_PLAIN_CHARACTERS = re.compile(r"[-+.0-9eE]*")
 _DIGITS = {  # Groups of two are India's: 12,34,567.
     mark: re.compile(
         rf"(?:\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{2,3}})*[{group}' ]\d{{3}})(?:[{mark}]\d*)?"
@@ -31,6 +33,9 @@ _TYPOGRAPHY = str.maketrans("−–\u2019", "--'")
 def parse_numbers(words: Sequence[str], decimal: str = ".", unit: str = "") -> NDArray[np.float64]:
     """Each word's value, or NaN. `decimal` matters only to words that can be read both ways."""
     if decimal == "." and not unit:
+        if _PLAIN_CHARACTERS.fullmatch("".join(words)):
+            with suppress(ValueError):
+                return np.array([float(word) if word else nan for word in words])
         is_plain = _PLAIN.fullmatch
         return np.array([float(w) if is_plain(w) else _value(w, decimal, unit) for w in words])
     # Most words need only their unit and separators taken off, which is ten times as fast.

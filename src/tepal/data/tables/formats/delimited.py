@@ -16,6 +16,7 @@ from typing import TextIO
 
 from tepal.data.options import ReadOptions
 from tepal.data.tables.cells import Grid
+from tepal.data.tables.formats.header import usual_length
 from tepal.data.tables.formats.outline import Outline, Record
 from tepal.data.tables.formats.regular import RegularRows
 from tepal.data.tables.numerals import is_numeral
@@ -24,8 +25,8 @@ from tepal.errors import TepalError
 _HEAD = 2**16
 _BLOCK = 2**23
 _TAIL = 2**13
-_IMPORTING_PANDAS, _EACH_COLUMN = 2**21, 2**10
-"""What pandas costs before it reads anything, in characters that `csv` reads meanwhile."""
+_IMPORTING_ARROW, _EACH_COLUMN = 2**21, 2**8
+"""What Arrow costs before it reads anything, in characters that `csv` reads meanwhile."""
 _LONGEST_LINE = 2**24
 _SEPARATORS = "\t;|, "
 """On a tie the earlier wins, since it is the less likely to be part of a value."""
@@ -42,21 +43,20 @@ def read_delimited(
     records, line = _tokenise(head, stream, separator, 1)
     outline = Outline.find(records, options, known, separator)
     block = read_lines(stream, _BLOCK)
-    start_up = 0 if "pandas" in sys.modules else _IMPORTING_PANDAS
+    start_up = 0 if "pyarrow" in sys.modules else _IMPORTING_ARROW
     if len(block) < min(_BLOCK, start_up + _HEAD + _EACH_COLUMN * outline.width):
         yield outline.grid(records + _tokenise(block, stream, separator, line)[0], last=True)
         return
 
     first = outline.grid(records, last=False)
-    regular = RegularRows.like(first, options)
+    regular = RegularRows.like(first, usual_length([cells for _, cells in records]), options)
     yield first
     while block:
         # Totals and footnotes may lurk in the last lines.
         end = len(block) if len(block) >= _BLOCK else block.rfind("\n", 0, -_TAIL) + 1
-        if end and (pieces := regular.read(block[:end])):
-            for columns in pieces:
-                yield outline.grid_of(columns, line)
-                line += len(columns[0])
+        if end and (columns := regular.read(block[:end])):
+            yield outline.grid_of(columns, line)
+            line += len(columns[0])
             block = block[end:] or read_lines(stream, _BLOCK)
         else:
             records, line = _tokenise(block, stream, separator, line)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tepal.data.tables.cells import Cells, Grid
 from tepal.data.tables.limits import check_size
@@ -65,22 +66,12 @@ def grid_of_records(records: Sequence[Mapping[Any, Any]], names: Iterable[str] =
     return Grid.of(keys, [Cells.of_values([record.get(key) for record in records]) for key in keys])
 
 
-def _of_pandas(series: Any) -> Cells:
-    if series.dtype.kind in "iufMm" and isinstance(series.dtype, np.dtype):
-        return Cells.of_array(series.to_numpy())
-    if series.dtype.kind == "f":
-        return Cells.of_array(series.to_numpy(np.float64, na_value=np.nan))
-    if series.dtype == object:
-        return Cells.of_values(series.where(series.notna(), None).tolist())
-    codes, distinct = series.factorize()
-    known = Cells.of_values([None, *distinct.tolist()])
-    return known.take(codes + 1)
-
-
 def cells_of(column: Any) -> Cells:
     """From a series, an array or a list."""
     if _is_a(column, "pandas", "Series"):
         return _of_pandas(column)
+    if _is_a(column, "pyarrow", "Array"):
+        return _of_arrow(column)
     if _is_a(column, "polars", "Series"):
         whole = column.dtype.is_integer() and not column.has_nulls()
         if whole or column.dtype.is_float() or column.dtype.is_temporal():
@@ -89,6 +80,37 @@ def cells_of(column: Any) -> Cells:
     if hasattr(column, "__array__"):
         return Cells.of_array(np.asarray(column))
     return Cells.of_values(column)
+
+
+def _of_pandas(series: Any) -> Cells:
+    if series.dtype.kind in "iufMm" and isinstance(series.dtype, np.dtype):
+        return Cells.of_array(series.to_numpy())
+    if series.dtype.kind == "f":
+        return Cells.of_array(series.to_numpy(np.float64, na_value=np.nan))
+    if series.dtype == object:
+        return Cells.of_values(series.where(series.notna(), None).tolist())
+    codes, distinct = series.factorize()
+    return _of_codes(codes, distinct.tolist())
+
+
+def _of_arrow(array: Any) -> Cells:
+    from pyarrow import types
+
+    kind = array.type
+    whole = types.is_integer(kind) and not array.null_count
+    if whole or types.is_floating(kind) or types.is_temporal(kind):
+        return Cells.of_array(array.to_numpy(zero_copy_only=False))
+    if types.is_string(kind) or types.is_large_string(kind):
+        array = array.dictionary_encode()
+    elif not types.is_dictionary(kind):
+        return Cells.of_values(array.to_pylist())
+    codes = array.indices.cast("int32").fill_null(-1) if array.null_count else array.indices
+    return _of_codes(codes.to_numpy(), array.dictionary.to_pylist())
+
+
+def _of_codes(codes: NDArray[np.integer[Any]], distinct: list[Any]) -> Cells:
+    """A code is a position in `distinct`, or −1 for a blank."""
+    return Cells.of_values([*distinct, ""]).take(codes)
 
 
 def _of_columns(names: Iterable[object] | None, columns: Sequence[Any]) -> Grid:

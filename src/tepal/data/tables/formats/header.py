@@ -1,7 +1,7 @@
 """Telling a table's header from the titles above it and the data below it."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Sequence, Sized
 from itertools import pairwise
 
 import numpy as np
@@ -42,7 +42,7 @@ def find_header(
     return (None if _is_size_line(rows[header]) else header), start
 
 
-def usual_length(rows: Sequence[Words]) -> int:
+def usual_length(rows: Sequence[Sized]) -> int:
     """The commonest length; on a tie, that of the later rows."""
     return Counter(map(len, reversed(rows or [[]]))).most_common(1)[0][0]
 

@@ -190,6 +190,8 @@ def _completed(names: Words, above: Words, width: int) -> Words:
 
 
 def _words(cells: Sequence[Any]) -> Words:
+    if set(map(type, cells)) == {str}:
+        return list(map(str.strip, cells))
     return [spell(cell) if isinstance(cell, float) else str(cell).strip() for cell in cells]
 
 

@@ -1,22 +1,23 @@
-"""The bulk of a large text table, tokenised by pandas on several cores."""
+"""The bulk of a large text table, tokenised by Arrow on all cores."""
 
-import io
-import os
 import re
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
 
 from tepal.data.options import ReadOptions
-from tepal.data.tables.cells import Cells, Grid
+from tepal.data.tables.cells import EXACT_INTEGERS, Cells, Grid
 from tepal.data.tables.formats.frames import cells_of
-from tepal.data.tables.numerals import decimal_shown_by
 
-_PIECE = 2**22
-_FLOAT, _INTEGER, _TEXT = "float64", "int64", "str"  # "category" would turn 007 into 7.
-_BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "-", "#N/A"]
+Holds = Literal["whole numbers", "fractions", "text", "nothing"]
+
+_BLANKS = [
+    space + word
+    for word in ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "-", "#N/A")
+    for space in ("", " ")
+]
+_STRAY_SPACE = re.compile(r"\t|\s\s|^ ")
 
 
 @dataclass(frozen=True)
@@ -25,93 +26,85 @@ class RegularRows:
 
     separator: str
     decimal: str
-    types: list[str]
-    """The pandas type of each column."""
+    holds: list[Holds]
+    """For each field. Those that hold nothing come from separators at the end of a line."""
+    first_name: str
+    """If this turns up in the first column, the header is repeated there."""
 
     @classmethod
-    def like(cls, first: Grid, options: ReadOptions) -> Self:
-        shown = decimal_shown_by(
-            (w for cells in first.columns.values() for w in cells.words[:10]), 100
-        )
-        decimal = options.decimal or shown or ("," if first.separator == ";" else ".")
-        types = [_type_of(cells, decimal) for cells in first.columns.values()]
-        return cls(first.separator or ",", decimal, types)
+    def like(cls, first: Grid, fields: int, options: ReadOptions) -> Self:
+        decimal = options.decimal or first.decimal or ("," if first.separator == ";" else ".")
+        holds = [_contents(cells, decimal) for cells in first.columns.values()]
+        holds += ["nothing"] * (fields - len(holds))
+        return cls(first.separator or ",", decimal, holds, next(iter(first.columns)))
 
-    def read(self, block: str) -> list[list[Cells]]:
-        """The columns of each piece of the block, or nothing if any line is irregular."""
-        if not self.separator.isascii() or "\0" in block:
+    def read(self, block: str) -> list[Cells]:
+        """The block's columns, or none if any line is irregular."""
+        if not self.separator.isascii() or (self.separator == " " and _STRAY_SPACE.search(block)):
             return []
-        pieces, start = [], 0
-        while start < len(block):
-            end = block.find("\n", start + _PIECE) + 1 or len(block)
-            pieces.append(block[start:end])
-            start = end
-        with ThreadPoolExecutor(min(len(pieces), os.cpu_count() or 1)) as threads:
-            results = list(threads.map(self._read_piece, pieces))
-        return results if all(results) else []
-
-    def _read_piece(self, text: str) -> list[Cells]:
-        import pandas as pd
-
-        data = text.encode()
-        types = self.types
-        if _INTEGER in types and _has_padded_number(data, self.separator):
-            types = [_TEXT if kind == _INTEGER else kind for kind in types]
-        blanks: Any = {n: _BLANKS for n, kind in enumerate(types) if kind == _FLOAT}
-        try:
-            frame = pd.read_csv(
-                io.BytesIO(data),
-                sep=self.separator,
-                decimal=self.decimal,
-                header=None,
-                skipinitialspace=True,
-                dtype=dict(enumerate(types)),
-                na_values=blanks,
-                keep_default_na=False,
-                low_memory=False,
-            )
-        except (ValueError, OverflowError, TypeError):
+        columns = self._tokenise(block.encode())
+        if not columns or self.first_name in columns[0].words:
             return []
-        columns = [cells_of(series) for _, series in frame.items()]
-        return columns[: len(types)] if self._accounts_for(data, columns) else []
-
-    def _accounts_for(self, data: bytes, columns: list[Cells]) -> bool:
-        """pandas pads short rows and skips lines in silence, so both are counted here."""
-        rows, octets = len(columns[0]), np.frombuffer(data, np.uint8)
-        separators = rows * (len(columns) - 1)
-        filled = np.zeros(rows, bool)
+        blank = np.ones(len(columns[0]), bool)
         for cells in columns:
-            if self.separator in "".join(cells.words):
-                within = np.array([word.count(self.separator) for word in cells.words])
-                separators += within[cells.codes].sum()
-            if not filled.all():
-                filled |= ~cells.blanks()
-        return bool(
-            rows == np.count_nonzero(octets == ord("\n"))
-            and separators == np.count_nonzero(octets == ord(self.separator))
-            and filled.all()
-            and len(columns) >= len(self.types)
-            and all(cells.blanks().all() for cells in columns[len(self.types) :])
-        )
+            # Unlike `csv`, Arrow sees no quote after a space. Rows of several lines upset the count.
+            text = "\0".join(cells.words)
+            if "\n" in text or ('\0"' in text and ' "' in block):
+                return []
+            if blank.any():
+                blank &= cells.blanks()
+        return [] if blank.any() or len(blank) != block.count("\n") else columns
+
+    def _tokenise(self, data: bytes) -> list[Cells]:
+        import pyarrow as pa
+        from pyarrow import csv
+
+        text = pa.dictionary(pa.int32(), pa.string())
+        types = {"fractions": pa.float64(), "text": text, "nothing": pa.null()}
+        padded = "whole numbers" in self.holds and _has_padded_number(data, self.separator)
+        types["whole numbers"] = text if padded else pa.float64()
+        schema = pa.schema((str(field), types[holds]) for field, holds in enumerate(self.holds))
+        try:
+            table = csv.read_csv(
+                pa.py_buffer(data),
+                csv.ReadOptions(column_names=schema.names),
+                csv.ParseOptions(delimiter=self.separator, newlines_in_values=b'"' in data),
+                csv.ConvertOptions(
+                    column_types=schema, null_values=_BLANKS, decimal_point=self.decimal
+                ),
+            )
+        except pa.ArrowInvalid:
+            return []
+        columns = []
+        for column, holds in zip(table.columns, self.holds, strict=True):
+            if holds != "nothing":
+                columns.append(cells_of(column.combine_chunks()))
+            if holds == "whole numbers" and _lost_digits(columns[-1]):
+                return []
+        return columns
 
 
-def _type_of(cells: Cells, decimal: str) -> str:
-    """The fastest type that loses nothing. Integers that may name rows must stay exact."""
-    words = [word for word in cells.words if word not in _BLANKS]
-    distinct = len(words) == len(cells)
-    if distinct and all(re.fullmatch(r"0|[1-9]\d{0,17}", word) for word in words):
-        return _INTEGER
+def _contents(cells: Cells, decimal: str) -> Holds:
+    """What the column may be read as without loss: identifiers and labels keep their spelling."""
+    words = set(cells.words).difference(_BLANKS)
     number = re.compile(rf"[-+]?(?=.?\d)(0|[1-9]\d{{0,14}})?([{decimal}]\d+)?([eE][-+]?\d+)?")
-    # A few values such as `1.0` may be labels, which keep their spelling.
     labels = len(words) < len(cells) / 10 and any(re.search(r"[.,]\d*0$|[eE+]", w) for w in words)
-    if words and not labels and all(map(number.fullmatch, words)):
-        return _FLOAT
-    return _TEXT
+    if not words or labels or not all(map(number.fullmatch, words)):
+        return "text"
+    return "fractions" if decimal in "".join(words) else "whole numbers"
 
 
 def _has_padded_number(data: bytes, separator: str) -> bool:
     """Whether any field starts as `007` does."""
     octets = np.frombuffer(b"\n" + data + b"\n", np.uint8)
-    zeros = np.flatnonzero(octets == ord("0"))
-    starts_field = np.isin(octets[zeros - 1], list(f'\n"{separator}'.encode()))
-    return bool((starts_field & (octets[zeros + 1] - ord("0") < 10)).any())
+    for start in range(0, len(data), 2**16):  # In pieces that stay in the cache.
+        piece = octets[start : start + 2**16 + 2]
+        before = piece[:-2]
+        starts = (before == ord(separator)) | (before == ord("\n")) | (before == ord('"'))
+        if (starts & (piece[1:-1] == ord("0")) & (piece[2:] - ord("0") < 10)).any():
+            return True
+    return False
+
+
+def _lost_digits(cells: Cells) -> bool:
+    return cells.numbers is not None and bool((np.abs(cells.numbers) >= EXACT_INTEGERS).any())
