@@ -1,0 +1,43 @@
+"""How much is spent on the score and on its baseline."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tepal.data import Dataset
+from tepal.workflow.auto.parts import clamp, layer, one_cycle, output, penalty
+from tepal.workflow.recipe import Part, Recipe
+
+ENOUGH_SCORED_ROWS = 500
+ENOUGH_SCORED_GROUPS = 20
+
+
+def outer_folds_to_score(data: Dataset, folds: int) -> int:
+    """How many of the outer folds to run: each costs nearly as much as the model itself."""
+    share = ENOUGH_SCORED_ROWS / len(data)
+    if data.groups is not None:
+        share = max(share, ENOUGH_SCORED_GROUPS / len(np.unique(data.groups)))
+    return min(folds, math.ceil(share * folds))
+
+
+def logistic_regression(inputs: NDArray[Any]) -> Recipe:
+    """The baseline, with scikit-learn's default penalty and steps enough to converge."""
+    rows, width = len(inputs), inputs[0].size
+    layers = [output(kernel_initializer="zeros", kernel_regularizer=penalty(l2=0.5 / rows))]
+    peak, steps = 0.5, clamp(rows, 200, 2000)
+    if inputs.ndim > 2:
+        sample = inputs[:: math.ceil(rows / 200)]
+        mean, deviation = float(sample.mean()), max(1.0, float(sample.std()))
+        layers.insert(0, layer("Rescaling", scale=1 / deviation, offset=-mean / deviation))
+        peak, steps = 0.1, clamp(rows // 8, 100, 400)
+    rate = one_cycle(peak / math.sqrt(width), warmup=5)
+    return Recipe(
+        epochs=1,
+        batch_size=128,
+        steps_per_epoch=max(steps, math.ceil(rows / 128)),
+        optimizer=Part("Adam", {"learning_rate": rate, "beta_2": 0.99}),
+        loss="sparse_categorical_crossentropy",
+        layers=tuple(layers),
+    )
