@@ -1,0 +1,187 @@
+"""Wherever Python runs, the same data and seed give the same model."""
+
+import json
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import joblib
+import pytest
+from workflow.samples import ENSEMBLE, FINISHED, bars, blobs, weights
+
+import tepal
+from tepal.workflow.crew import usable_cores
+
+JOBS = [(blobs(80), ENSEMBLE, 0), (blobs(80), ENSEMBLE, 1), (bars(40), FINISHED, 0)]
+TRAIN = ("train", "data.csv", "--recipe", "mlp-small", "--epochs", "3")
+
+
+def trained(job):
+    data, recipe, seed = job
+    return tepal.train(data, recipe=recipe, seed=seed, threads=2)
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return [weights(trained(job)) for job in JOBS]
+
+
+def test_several_threads_at_once(expected):
+    with ThreadPoolExecutor(6) as pool:
+        assert [weights(model) for model in pool.map(trained, JOBS * 2)] == expected * 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="fork is safe only on Linux")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child(expected):
+    context = multiprocessing.get_context("fork")
+    results = context.Queue()
+    child = context.Process(
+        target=lambda: results.put([weights(trained(job)) for job in JOBS]), daemon=True
+    )
+    child.start()
+    assert results.get(timeout=120) == expected
+    child.join()
+
+
+@pytest.mark.slow
+def test_under_joblib(expected):
+    calls = (joblib.delayed(tepal.train)(data, recipe=r, seed=seed) for data, r, seed in JOBS)
+    assert [weights(model) for model in joblib.Parallel(2)(calls)] == expected
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
+def test_no_more_cores_are_used_than_are_allowed(monkeypatch):
+    monkeypatch.delenv("TEPAL_THREADS", raising=False)
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        assert usable_cores(None) == 1
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Holds data.csv, and the expected.tepal that TRAIN must give."""
+    blobs(80).replace({"yes": "是", "no": "nö"}).to_csv(tmp_path / "data.csv", index=False)
+    tepal.train(tmp_path / "data.csv", recipe="mlp-small", epochs=3).save(
+        tmp_path / "expected.tepal"
+    )
+    return tmp_path
+
+
+def start(folder, *arguments, before=(), **variables):
+    environment = {name: str(v) for name, v in (os.environ | variables).items() if v is not None}
+    return subprocess.Popen(
+        [*before, sys.executable, "-m", "tepal", *arguments],
+        cwd=folder,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+    )
+
+
+def finish(process):
+    out, err = process.communicate(timeout=600)
+    assert process.returncode == 0, err
+    assert "Traceback" not in err
+    return out
+
+
+def is_expected(folder, name):
+    return (folder / name).read_bytes() == (folder / "expected.tepal").read_bytes()
+
+
+@pytest.mark.slow
+def test_two_first_runs_at_once_and_then_a_damaged_cache(folder):
+    cache = folder / "cache"
+    for process in [start(folder, *TRAIN, TEPAL_CACHE=cache) for _ in range(2)]:
+        finish(process)
+    first, second, third, *_ = sorted(cache.rglob("*.bin"))
+    first.write_bytes(first.read_bytes()[:-50])
+    second.write_bytes(b"")
+    third.write_bytes(third.read_bytes()[:100] + bytes(5000))
+    finish(start(folder, *TRAIN, TEPAL_CACHE=cache))
+    assert all(is_expected(folder, f"{stem}.tepal") for stem in ("data", "data-2", "data-3"))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_read_only_install_and_no_writable_home(folder):
+    # Root ignores permissions unless it gives up the capability.
+    before = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    if before and not (
+        shutil.which("setpriv") and subprocess.run([*before, "true"]).returncode == 0
+    ):
+        pytest.skip("as root, needs setpriv")
+    locked = folder / "locked"
+    shutil.copytree(Path(tepal.__file__).parent, locked / "tepal")
+    for path in [*locked.rglob("*"), locked]:
+        path.chmod(0o555)
+    assert subprocess.run([*before, "touch", locked / "probe"], capture_output=True).returncode
+    unset = dict.fromkeys(["TEPAL_CACHE", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "MPLCONFIGDIR"])
+    finish(start(folder, *TRAIN, before=before, HOME=locked, PYTHONPATH=locked, **unset))
+    assert is_expected(folder, "data.tepal")
+    assert (folder / "data.html").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("taskset"), reason="needs taskset")
+def test_more_threads_than_the_quota_allows(folder):
+    one_core = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    line = ["train", "digits", "--recipe", "quick", "--epochs", "2", "--no-report", "-o"]
+    finish(start(folder, *line, "expected.tepal", "--threads", "1"))
+    finish(start(folder, *line, "m.tepal", "--threads", "8", before=one_core))
+    assert is_expected(folder, "m.tepal")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
+def test_foreign_names_in_any_locale(folder, locale):
+    """Any text file that is opened without an encoding is an error here."""
+    strict = {
+        "LC_ALL": locale,
+        "PYTHONUTF8": "0",
+        "PYTHONCOERCECLOCALE": "0",
+        "PYTHONIOENCODING": "cp1252",
+        "PYTHONWARNDEFAULTENCODING": "1",
+        "PYTHONWARNINGS": "error::EncodingWarning",
+    }
+    (folder / "données [花]").mkdir()
+    data, model = "données [花]/é 1.csv", "données [花]/模型.tepal"
+    (folder / "data.csv").rename(folder / data)
+    facts = finish(start(folder, "train", data, *TRAIN[2:], "-o", model, "--json", **strict))
+    assert json.loads(facts)["classes"] == ["nö", "是"]
+    assert is_expected(folder, model)
+    assert "是" in (folder / model).with_suffix(".html").read_text("utf-8")
+    assert "p_是" in finish(start(folder, "predict", model, data, **strict))
+    for suffix in ("csv", "xlsx", "parquet"):
+        answers = f"données [花]/答.{suffix}"
+        finish(start(folder, "predict", model, data, "-o", answers, **strict))
+        assert "p_是" in [
+            c["name"] for c in tepal.inspect(folder / answers, "prediction")["columns"]
+        ]
+
+
+@pytest.mark.slow
+def test_a_notebook(folder):
+    from jupyter_client.manager import run_kernel
+
+    cell = (
+        "import tepal\n"
+        "model = tepal.train('data.csv', recipe='mlp-small', epochs=3, output='m.tepal')\n"
+        "model"
+    )
+    shown = []
+    with run_kernel(cwd=str(folder), startup_timeout=120) as kernel:
+        reply = kernel.execute_interactive(cell, output_hook=shown.append, timeout=300)
+    assert reply["content"]["status"] == "ok", reply["content"]
+    (result,) = [each["content"]["data"] for each in shown if each["msg_type"] == "execute_result"]
+    assert result["text/plain"].startswith("<tepal.Model of 'label'")
+    assert is_expected(folder, "m.tepal")
