@@ -36,8 +36,10 @@ def pytest_configure():
         return copy
 
     def feed_fenced(self, **arrays):
+        if arrays.get("inputs") is getattr(self, "_inputs", None):
+            return feed(self, **arrays)  # written to later, so a copy would go stale
         read_only = {name: arrays.get(name) for name in ("inputs", "targets", "weights")}
-        feed(
+        return feed(
             self,
             **arrays | {name: fenced_copy(a) for name, a in read_only.items() if a is not None},
         )

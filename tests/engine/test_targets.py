@@ -43,7 +43,7 @@ def python(*arguments, **variables):
     ids=str,
 )
 def test_kernels_are_right_and_stay_in_bounds(target):
-    result = python("-m", "pytest", "-x", "-p", "guarded", *NUMERIC, **target)
+    result = python("-m", "pytest", "-x", "--tb=short", "-p", "guarded", *NUMERIC, **target)
     assert result.returncode == 0, result.stdout + result.stderr
 
 

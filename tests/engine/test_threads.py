@@ -53,6 +53,14 @@ def test_a_seed_gives_the_same_bits_on_any_number_of_threads(threads):
     assert outcome(threads) == outcome(1)
 
 
+def test_a_network_with_nothing_to_learn_still_fits():
+    model = network()
+    model.trainable = False
+    before = model.predict(X)
+    model.fit(X, Y, verbose=0)
+    np.testing.assert_array_equal(model.predict(X), before)
+
+
 def test_another_seed_gives_another_result():
     assert outcome(1, seed=1)[0] != outcome(1)[0]
 

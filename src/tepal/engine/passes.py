@@ -17,6 +17,7 @@ from tepal.engine.ops.movement import backpropagate, sum_rows
 from tepal.engine.ops.update import Update, apply_gradients
 from tepal.engine.plan import Plan, Shape, Tensor
 from tepal.engine.program import Program, live_entries
+from tepal.engine.runner import EVERY_TILE
 
 FLOAT32 = np.dtype(np.float32)
 # With less work per step, meeting and sharing the weights cost more than a thread saves.
@@ -74,8 +75,7 @@ class Pass:
             name: Feed() for name in ("inputs", "targets", "weights", "order", "outputs")
         }
         plan = self._trace(slices=1)
-        useful = sum(entry.work for entry in live_entries(plan)) // WORK_PER_THREAD
-        useful = useful if task.update else min(useful, plan.tiles)
+        useful = _useful_threads(plan)
         if useful > 1 and (slices := min(useful, task.threads or host.default_threads())) > 1:
             plan = self._trace(slices)
         self._program = Program(plan)
@@ -129,6 +129,13 @@ class Pass:
             backpropagate(plan)
             self._sums += apply_gradients(plan, task.update, Shifted(self.rates, STEP))
         return plan
+
+
+def _useful_threads(plan: Plan) -> int:
+    entries = live_entries(plan)
+    work = sum(entry.work for entry in entries)
+    on_weights = sum(entry.work for entry in entries if entry.span.items != EVERY_TILE)
+    return min(work // WORK_PER_THREAD, max(plan.tiles, on_weights // WORK_PER_THREAD))
 
 
 class ForwardPass(Pass):

@@ -4,7 +4,6 @@ Numba's own cache fails on all three, and reading it means starting Numba, which
 most trainings.
 """
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -12,11 +11,10 @@ from hashlib import sha256
 from pathlib import Path
 
 import llvmlite
-from platformdirs import user_cache_path
 
 from tepal.engine import host
 from tepal.errors import TepalError
-from tepal.files import replacing
+from tepal.files import cache_folder, replacing
 
 
 def cached(name: str, build: Callable[[], bytes]) -> bytes:
@@ -45,5 +43,4 @@ def _folder() -> Path:
     key.update(bytes([host.LANES]))
     for source in sorted(Path(host.__file__).parent.rglob("*.py")):
         key.update(source.read_bytes())
-    root = os.environ.get("TEPAL_CACHE") or user_cache_path("tepal", appauthor=False)
-    return Path(root) / "kernels" / key.hexdigest()[:16]
+    return cache_folder() / "kernels" / key.hexdigest()[:16]

@@ -19,7 +19,9 @@ from tepal.engine.jit.vector import (
     total,
 )
 
-DEPTH_AT_ONCE = 384  # so that a block's operands stay cached while the next blocks reuse them
+# Long sums go in stretches, so that a block's operands stay cached for the next blocks.
+DEPTH_AT_ONCE = 384
+POSITIONS_AT_ONCE = 256
 
 
 class View(NamedTuple):
@@ -111,27 +113,29 @@ def outer(block: Block) -> Kernel:
         positions, taps, columns = sizes
         sums, errors = stack(splat(0)), stack(splat(0))
         sources, gradients = stack(x.data), stack(dy.data)
-        for k in range(0, taps, height):
-            for i in range(height):
-                sources[i] = x.data + x.columns[min(k + i, taps - 1)]
-            for m in range(0, columns, width):
-                for j in range(width):
-                    gradients[j] = dy.data + dy.columns[min(m + j, columns - 1)]
-                for cell in range(height * width):
-                    sums[cell] = splat(0)
-
-                for p in range(positions):
-                    keep_rolled()
-                    for j in range(width):
-                        errors[j] = load(gradients[j], dy.rows[p])
-                    for i in range(height):
-                        value = load(sources[i], x.rows[p])
-                        for j in range(width):
-                            sums[i * width + j] += value * errors[j]
-
+        for start in range(0, positions, POSITIONS_AT_ONCE):
+            for k in range(0, taps, height):
                 for i in range(height):
+                    sources[i] = x.data + x.columns[min(k + i, taps - 1)]
+                for m in range(0, columns, width):
                     for j in range(width):
-                        if k + i < taps and m + j < columns:
-                            out[(k + i) * pitch + m + j] = total(sums[i * width + j])
+                        gradients[j] = dy.data + dy.columns[min(m + j, columns - 1)]
+                    for cell in range(height * width):
+                        sums[cell] = splat(0)
+
+                    for p in range(start, min(start + POSITIONS_AT_ONCE, positions)):
+                        keep_rolled()
+                        for j in range(width):
+                            errors[j] = load(gradients[j], dy.rows[p])
+                        for i in range(height):
+                            value = load(sources[i], x.rows[p])
+                            for j in range(width):
+                                sums[i * width + j] += value * errors[j]
+
+                    for i in range(height):
+                        for j in range(width):
+                            if k + i < taps and m + j < columns:
+                                at = (k + i) * pitch + m + j
+                                out[at] = total(sums[i * width + j]) + (out[at] if start else 0)
 
     return outer

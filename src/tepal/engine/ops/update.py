@@ -110,7 +110,7 @@ def apply_gradients(plan: Plan, update: Update, rate: Shifted) -> list[NDArray[n
     plan.meet()
     settings = update.rule.prepare(plan)
     weights = [_Weight(plan, variable) for variable in plan.gradients]
-    if update.clip_norm:
+    if update.clip_norm and weights:
         _gradients_clipped_by_norm(plan, weights, update.clip_norm, update.norm_is_global)
     for weight in weights:
         if not update.clip_norm:
