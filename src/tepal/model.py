@@ -88,7 +88,7 @@ class Model:
         **reading: Any,
     ) -> Iterator[Predictions]:
         """Labels, probabilities and flags, a chunk of rows at a time and in input order."""
-        return predictions(self.pipeline, data, _options(reading), save_seen, threads)
+        return predictions(self.pipeline, data, _options(reading), save_seen, threads, _tell)
 
     @overload
     def predict(self, *data: Any, output: None = None, **options: Any) -> NDArray[Any]: ...

@@ -9,7 +9,15 @@ import polars as pl
 import pytest
 from python_calamine import CalamineWorkbook
 
-from tepal.data import Predictions, load, load_like, read_unlabelled, row_names, write_predictions
+from tepal.data import (
+    Predictions,
+    fit_preprocessing,
+    load,
+    load_like,
+    read_unlabelled,
+    row_names,
+    write_predictions,
+)
 from tepal.errors import TepalError
 
 TRAINING = load(
@@ -101,6 +109,36 @@ def test_rows_that_do_not_fit_are_refused_with_the_cause(typed, text, message):
 def test_no_sparse_row_is_lost(typed, header, odd):
     (table,) = read_unlabelled(typed(f"{header}{odd}\n1,red,2\n3,blue,4\n{odd}\n"), LAYOUT)
     assert len(table) == 4
+
+
+def test_every_line_that_gets_no_answer_is_reported(typed):
+    text, notes = "Orders\nlength,colour,width\n1,red,2\n,,\n3,red,4\nSource: us,,\n\n", []
+    (table,) = read_unlabelled(typed(text), LAYOUT, tell=notes.append)
+    assert table.lines.tolist() == [3, 5]
+    skipped = ("1 above", "4 among", "6 below")
+    assert notes == [f"Skipped line {where} the data." for where in skipped]
+
+
+def test_the_identifier_is_preferred_to_other_columns_that_name_rows():
+    numbers = np.arange(30)
+    naming = {"RowNumber": numbers, "Name": [f"n{n}" for n in numbers], "CustomerId": numbers * 7}
+    layout = load(naming | {"x": numbers / 7, "label": numbers % 2}).examples.layout
+    assert next(read_unlabelled(naming | {"x": numbers}, layout)).identifier == "CustomerId"
+    assert next(read_unlabelled({"Name": "Ann", "x": 1}, layout)).identifier == "Name"
+
+
+def test_a_new_word_among_yes_and_no_is_predicted_and_flagged():
+    table = load({"member": ["yes", "no"], "label": ["a", "b"]}).examples
+    (new,) = read_unlabelled({"member": ["No", "maybe", "Y"]}, table.layout)
+    features, flags = fit_preprocessing(table).apply(new)
+    assert features[:, 0].tolist() == [-1, 0, 1]
+    assert flags == {1: ["member: unseen in training, being neither yes nor no"]}
+
+
+def test_a_code_is_the_same_without_its_leading_zeros():
+    table = load({"zip": ["02134", "94105"], "label": ["a", "b"]}).examples
+    (new,) = read_unlabelled({"zip": [2134, 94105]}, table.layout)
+    assert (new.fingerprints() == table.fingerprints()).all()
 
 
 def test_new_dates_are_read_in_the_order_of_the_training_dates():

@@ -103,10 +103,13 @@ def test_a_sure_sigmoid_agrees_when_cooled_and_columns_may_have_the_outputs_name
     assert_agrees(exported(model), inputs, model, table)
 
 
+def test_a_word_that_is_neither_yes_nor_no_agrees(model, exported):
+    rows = new_customers()[:1].assign(member="perhaps")
+    assert_agrees(exported(model), onnx_inputs(rows), model, rows)
+
+
 def test_what_tepal_refuses_the_graph_refuses(model, exported):
     session, inputs = exported(model), onnx_inputs(new_customers()[:1])
-    with pytest.raises(Exception, match="column 'member' must be yes or no"):
-        session.run(None, inputs | {"member": np.array(["perhaps"], object)})
     with pytest.raises(Exception, match=r"tensor\(double\)"):
         session.run(None, inputs | {"meter reading": np.float32([1.7e12])})
 

@@ -1,7 +1,7 @@
 """Where data comes from: each source goes to the reader of tables or of images."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -51,11 +51,17 @@ def load_like(
 
 
 def read_unlabelled(
-    source: Any, layout: Layout, options: ReadOptions = _DEFAULTS
+    source: Any,
+    layout: Layout,
+    options: ReadOptions = _DEFAULTS,
+    tell: Callable[[str], object] = lambda note: None,
 ) -> Iterator[Examples]:
-    """Examples to predict, in chunks, read as the model's training data was."""
+    """Examples to predict, in chunks, read as the model's training data was.
+
+    `tell` hears of each line that is not taken for a row, and so gets no answer.
+    """
     if isinstance(layout, TableLayout) or _is_table_of_images(source):
-        return unlabelled_tables(_as_table(source), layout, options)
+        return unlabelled_tables(_as_table(source), layout, options, tell)
     if _is_builtin(source):
         return iter([builtin.load(source, options, layout).examples])
     return read.unlabelled(source, layout)

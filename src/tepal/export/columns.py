@@ -9,6 +9,8 @@ from tepal.data import TableLayout
 from tepal.data.tables.kinds import LARGEST, TRUTH
 from tepal.data.tables.numerals import parse_numbers
 from tepal.data.tables.spelling import NO_NUMBER, NO_VALUE, listing
+from tepal.data.tables.table import NEITHER
+from tepal.data.tables.table import NEITHER
 from tepal.export.graph import Graph, Value
 from tepal.export.words import pattern
 
@@ -47,18 +49,15 @@ class Columns:
     def _truth(self, name: str) -> Value:
         graph = self._graph
         no, yes = ([word for word in TRUTH if TRUTH[word] == value] for value in (0, 1))
-        found = self._among(name, [no, yes, {*NO_NUMBER, *self._layout.missing}, None])
-        first = graph.ArgMax(graph.cast(found, np.int32), axis=1, keepdims=0)
-        # Tepal refuses any other word. So does this: the index is out of bounds, and the runtime's
-        # message has the node's name.
-        return graph.Gather([0.0, 1.0, np.nan], first, name=f"column {name!r} must be yes or no")
+        found = self._among(name, [{*NO_NUMBER, *self._layout.missing}, no, yes])
+        or_else = graph.Pad(graph.cast(found, np.int32), [0, 1], np.int32(1), [1])
+        return graph.Gather([np.nan, 0, 1, NEITHER], graph.ArgMax(or_else, axis=1, keepdims=0))
 
-    def _among(self, name: str, groups: Iterable[Iterable[str] | None]) -> Value:
-        """[rows, groups]: whether the text is one of a group's spellings. None takes any text."""
+    def _among(self, name: str, groups: Iterable[Iterable[str]]) -> Value:
+        """[rows, groups]: whether the text is one of a group's spellings."""
         graph = self._graph
         words, _, codes = graph.node("Unique", [name], 3)
-        patterns = ["(?s).*" if group is None else pattern(group) for group in groups]
-        found = [graph.RegexFullMatch(words, pattern=each) for each in patterns]
+        found = [graph.RegexFullMatch(words, pattern=pattern(group)) for group in groups]
         return graph.Gather(_side_by_side(graph, found), codes)
 
 

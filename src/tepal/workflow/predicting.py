@@ -1,6 +1,6 @@
 """Answering new rows, a chunk at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -19,10 +19,11 @@ def predictions(
     options: ReadOptions,
     save_seen: FilePath | None,
     threads: int | None,
+    tell: Callable[[str], None],
 ) -> Iterator[Predictions]:
     done = 0
     for source in sources:
-        for examples in read_unlabelled(source, pipeline.preprocessing.layout, options):
+        for examples in read_unlabelled(source, pipeline.preprocessing.layout, options, tell):
             if save_seen is not None:
                 from tepal.data.images import seen
 

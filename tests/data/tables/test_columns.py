@@ -50,12 +50,33 @@ def with_labels(values, **options):
         ("code", [f"K-{row}" for row in SHUFFLED], "text", "an identifier"),
         ("review", [f"it was all right, {row} times" for row in SHUFFLED], "text", "free text"),
         ("site", cycle("Anvers", "anvers "), "category", "constant"),
+        ("year", 1900 + np.arange(ROWS), "number", ""),
+        ("Age", np.arange(ROWS), "number", ""),
+        ("experience", cycle("<1", *map(str, range(1, 21)), ">20"), "category", ""),
+        ("ZIP Code", cycle(2134, 94105, 60614), "category", ""),
+        ("zip", cycle("02134-1234", *map(str, range(30_000, 30_030))), "category", ""),
+        ("income by zip", SHUFFLED * 731, "number", ""),
+        ("Sample code number", SHUFFLED.clip(9) * 13, "number", "an identifier"),
+        ("phone", SHUFFLED * 7919 + 4 * 10**9, "number", "an identifier"),
         ("spare", cycle(None), "number", "empty"),
     ],
 )
 def test_a_column_is_recognised(name, values, kind, reason):
     column = with_column(name, values).examples.layout.columns[0]
     assert (column.kind, column.reason) == (kind, reason)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "left_out"),
+    [
+        ("S.No", 101 + np.arange(ROWS), True),
+        ("EmployeeNumber", SHUFFLED * 3, True),
+        ("number of staff", SHUFFLED * 3, False),
+        ("price index", SHUFFLED * 3, False),
+    ],
+)
+def test_a_counter_is_told_from_a_count_wherever_it_stands(name, values, left_out):
+    assert (name in load(BASE | {name: values}).examples.layout.ignored) == left_out
 
 
 def test_options_override_what_was_recognised():
@@ -101,6 +122,7 @@ def test_a_strong_or_sorted_column_is_no_leak():
     [
         (cycle(10.0, 3.0, np.nan), ("3", "10")),
         (cycle("01", "02", "NA"), ("01", "02")),
+        (cycle(f"{0:.18e}", f"{1:.18e}"), ("0", "1")),
         (cycle("-1", "+1"), ("-1", "+1")),
         (cycle("+", "-"), ("+", "-")),
         (cycle("None", "Mild", "NA", "?"), ("Mild", "NA", "None")),
@@ -154,7 +176,7 @@ def test_too_many_classes_are_refused():
 @pytest.mark.parametrize(
     ("columns", "target"),
     [
-        ({"Species": cycle("p", "q"), "sex": cycle("m", "f", "f")}, "Species"),
+        ({"Species": cycle("p", "q"), "sex": cycle("m", "f", "f"), "mass": BASE["x"]}, "Species"),
         ({"rooms": cycle(1, 2, 3), "verdict": cycle("p", "q")}, "verdict"),
         ({"y": BASE["x"], "grade": cycle(1, 2, 3)}, "grade"),
     ],
@@ -169,12 +191,19 @@ def test_a_clear_target_is_guessed_and_stated(columns, target):
     ("columns", "listed"),
     [
         ({"sex": cycle("m", "f"), "smoker": cycle("y", "n", "n")}, "'sex', 'smoker'"),
+        ({"Class": cycle("Eco", "Business"), "mood": cycle("p", "q")}, "'Class', 'mood'"),
+        ({"y": cycle(1, 2, 3), "colour": cycle("p", "q")}, "'y', 'colour'"),
         ({"garage": cycle(0, 1), "price": BASE["x"] * 9}, "'garage'"),
     ],
 )
 def test_an_unclear_target_lists_the_candidates(columns, listed):
     with pytest.raises(TepalError, match=f"--target; the candidates are: {listed}"):
         load({"x": BASE["x"]} | columns)
+
+
+def test_without_a_header_the_only_candidate_may_follow_an_identifier():
+    rows = list(zip(SHUFFLED * 977, BASE["label"], BASE["x"], strict=True))
+    assert load(rows).target == "column_2"
 
 
 def test_groups_and_times_are_read_and_are_not_features():
@@ -200,6 +229,15 @@ def test_pixel_columns_are_placed_by_their_numbers():
     pixels = RANDOM.integers(256, size=(ROWS, 64))
     frame = pd.DataFrame(pixels).add_prefix("pixel").sort_index(axis=1).assign(label=BASE["label"])
     assert (load(frame).examples.pixels.reshape(ROWS, 64) == pixels).all()
+
+
+def test_rows_of_pixels_need_no_header(tmp_path):
+    pixels = np.pad(RANDOM.integers(2, size=(ROWS, 24, 24)) * 255, [(0, 0), (2, 2), (2, 2)])
+    rows = np.column_stack([SHUFFLED % 10, pixels.reshape(ROWS, -1)])
+    np.savetxt(tmp_path / "mnist.csv", rows, "%d", ",")
+    dataset = load(tmp_path / "mnist.csv")
+    assert (dataset.examples.pixels[..., 0] == pixels).all()
+    assert (dataset.labels == SHUFFLED % 10).all()
 
 
 def test_a_column_of_image_files_is_read_beside_its_table(tmp_path):

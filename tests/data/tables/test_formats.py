@@ -176,6 +176,23 @@ def test_parquet_gives_the_same_table(tmp_path):
     assert_is_the_table(load(tmp_path / "it's [é].parquet"))
 
 
+def test_parquet_keeps_categories_decimals_and_long_identifiers(tmp_path):
+    frame = pl.DataFrame(
+        {
+            "id": [None, *range(2**60, 2**60 + 29)],
+            "price": pl.Series(["1.25", None, "3"] * 10).cast(pl.Decimal(5, 2)),
+            "paid": [True, None, False] * 10,
+            "label": pl.Series(["a", "b", None] * 10, dtype=pl.Enum(["b", "unused", "a"])),
+        }
+    )
+    frame.write_parquet(tmp_path / "typed.parquet")
+    dataset = load(tmp_path / "typed.parquet", ReadOptions(ignore="id"))
+    np.testing.assert_array_equal(dataset.examples.numbers[:, :2], [[1.25, np.nan], [1, np.nan]])
+    assert (dataset.classes, len(dataset)) == (("a", "b"), 20)
+    layout = load(frame.drop("id")).examples.layout
+    assert next(read_unlabelled(tmp_path / "typed.parquet", layout)).names[1] == str(2**60)
+
+
 def test_numpy_files_hold_rows_or_features_with_labels(tmp_path):
     x, y = np.random.default_rng(0).normal(size=(30, 3)), np.arange(30) % 2
     np.save(tmp_path / "rows.npy", np.column_stack([x, y]))
@@ -358,6 +375,19 @@ class TestLargeFiles:
     def test_labels_that_first_appear_late_keep_their_spelling(self, saved):
         rows = [f"{row % 97 / 8},0{row // 9000}" for row in range(27_000)]
         assert load(saved("\n".join(["x,label", *rows]))).classes == ("00", "01", "02")
+
+    def test_identifiers_that_repeat_stay_exact_too(self, saved):
+        names = [str(row // 2 + 10) for row in range(24_000)]
+        names[9000], names[18_000] = "00123", "12345678901234567"
+        rows = [f"{name},{row / 8},{row % 2}" for row, name in enumerate(names)]
+        assert load(saved("\n".join(["id,x,label", *rows]))).examples.names.tolist() == names
+
+    @pytest.mark.parametrize("odd", ["colour,label", 'red, "b"', ","])
+    def test_words_alone_are_read_deep_inside_as_at_the_start(self, saved, odd):
+        lines = ["colour,label", *["red,a", "blue,b"] * 20_000]
+        lines[20_000] = odd
+        dataset = load(saved("\n".join(lines)))
+        assert (dataset.classes, len(dataset)) == (("a", "b"), 39_999 + ('"' in odd))
 
     def test_prediction_streams_and_keeps_identifiers_exact(self, saved):
         frame, lines = self.lines()

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SERIAL_EPOCH = 25_569
 _BARE = re.compile(r"[2-6]\d{4}(\.\d*)?|(19|20)\d\d[01]\d[0-3]\d")
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?|NaT")
+ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?|NaT")
 _YEAR_LAST = re.compile(r"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)\d\d")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
@@ -21,12 +21,14 @@ _YEAR = r"(?:\d{4}|\d\d)"
 # The pattern decides what is a date, because dateutil would also take "may" or "5.1" for one.
 _DATE = re.compile(
     r"(?P<date>\d{4}(?:[-/年년]|\. ?) ?\d\d?(?:[-/月월]|\. ?) ?\d\d?[日일.]?"
-    r"|\d{4}-(?:0\d|1[0-2])"
+    r"|\d{4}-(?:0\d|1[0-2])|(?:0?\d|1[0-2])/(?:19|20)\d\d|\d{8}T\d{6}Z?"
+    rf"|[a-z]{{3}} {_MONTH} +\d\d? \d\d:\d\d:\d\d(?: [-+]\d{{4}})? \d{{4}}"
     rf"|(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark){_YEAR}"
     rf"|(?:[a-z]{{3,9}},? )?(?:{_DAY}[- /]?{_MONTH},?[- /]?{_YEAR}|{_MONTH}[- ]{_DAY},?[- ]{_YEAR})"
     rf"|{_MONTH}[- ]\d{{4}})"
-    r"(?:(?:T|,? +)(?P<time>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?"
-    r"(?: ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?))?",
+    r"(?:(?:T|,? +)(?P<time>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m)?)"
+    # A zone's name, such as CST, does not tell its offset: those times stay as the clock had them.
+    r" ?(?:Z|UTC|(?-i:[A-Z]{2,3}T))? ?(?P<offset>[-+]\d\d?(?::?\d\d)?)?)?",
     re.IGNORECASE,
 )
 
@@ -42,7 +44,7 @@ def is_bare(word: str) -> bool:
 
 def parse_dates(words: Sequence[str], order: str) -> NDArray[np.float64]:
     """Each word's day, or NaN. `order` settles words that start with two small numbers."""
-    if all(map(_ISO.fullmatch, filter(None, words))):
+    if all(map(ISO.fullmatch, filter(None, words))):
         with suppress(ValueError):
             elapsed = np.array(words, "datetime64[us]") - np.datetime64(0, "D")
             return np.asarray(elapsed / np.timedelta64(1, "D"))
@@ -84,7 +86,8 @@ def _days(word: str, order: str) -> float:
         return _since_epoch(datetime.fromisoformat(word))
     except ValueError:
         day_first = bool(parts["first"]) and order == "dmy"
-        return _parse(parts["date"], day_first) + _parse(parts["time"] or "0:00", False)
+        time = (parts["time"] or "0:00") + (parts["offset"] or "")
+        return _parse(parts["date"], day_first) + _parse(time, False)
 
 
 @lru_cache(maxsize=2**17)  # dateutil is slow, but dates and times of day each repeat.

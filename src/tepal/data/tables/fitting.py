@@ -22,17 +22,18 @@ def number_steps(table: Table, ranges: NDArray[np.float64], encoding: Encoding) 
     sample = table.numbers
     if len(table) > _SAMPLE_ROWS:
         sample = sample.take(np.random.default_rng(0).integers(len(table), size=_SAMPLE_ROWS), 1)
-    ordered = np.sort(sample, axis=1)  # Blanks sort last.
-    ordered[np.isnan(ordered[:, 0])] = 0
+    sample = np.where(np.isnan(sample).all(axis=1, keepdims=True), 0, sample)
+    if encoding.bins or encoding.scaling != "standard":
+        sample.sort()  # For `_quantiles`; blanks sort last.
     spans = ranges[1] - ranges[0]
 
-    scale = _scale(names, ordered, spans, encoding.scaling)
+    scale = _scale(names, sample, spans, encoding.scaling)
     yield scale
     if gappy := tuple(compress(names, np.isnan(table.numbers.min(axis=1)))):
         yield MarkBlanks(gappy)
-    if encoding.bins and (ramps := _ramps(scale, ordered, encoding.bins)).columns:
+    if encoding.bins and (ramps := _ramps(scale, sample, encoding.bins)).columns:
         yield ramps
-    if (cycles := _cycles(table, ordered, spans)).columns:
+    if (cycles := _cycles(table, sample, spans)).columns:
         yield cycles
 
 
@@ -43,14 +44,14 @@ def category_step(name: str, column: Categories) -> OneHot:
 
 
 def _scale(
-    names: tuple[str, ...], ordered: NDArray[np.float64], spans: NDArray[np.float64], how: Scaling
+    names: tuple[str, ...], sample: NDArray[np.float64], spans: NDArray[np.float64], how: Scaling
 ) -> Scale:
     if how == "standard":
-        present = ~np.isnan(ordered)
-        fill = center = ordered.mean(axis=1, where=present)
-        scale = ordered.std(axis=1, where=present)
+        present = ~np.isnan(sample)
+        fill = center = sample.mean(axis=1, where=present)
+        scale = sample.std(axis=1, where=present)
     else:
-        lower, fill, upper = _quantiles(ordered, np.array([0.25, 0.5, 0.75])).T
+        lower, fill, upper = _quantiles(sample, np.array([0.25, 0.5, 0.75])).T
         center, scale = fill, upper - lower
     # A column that is mostly one value has no spread to speak of, except for its range.
     scale = np.where(scale > 1e-12 * np.abs(center), scale, spans / 2)
@@ -61,12 +62,12 @@ def _scale(
     return Scale(names, fills, centers, scales, squash=how == "robust")
 
 
-def _ramps(scale: Scale, ordered: NDArray[np.float64], bins: int) -> Ramps:
-    edges = _quantiles(ordered, np.linspace(0, 1, bins + 1))
+def _ramps(scale: Scale, sample: NDArray[np.float64], bins: int) -> Ramps:
+    edges = _quantiles(sample, np.linspace(0, 1, bins + 1))
     wide = edges[:, 1:] > edges[:, :-1]
     wide[wide.sum(axis=1) < 2] = False  # A lone bin would only repeat the scaled value.
     # Nor does a column of two values gain from bins, wherever a quantile falls between them.
-    wide[~((ordered > edges[:, :1]) & (ordered < edges[:, -1:])).any(axis=1)] = False
+    wide[~((sample > edges[:, :1]) & (sample < edges[:, -1:])).any(axis=1)] = False
     owners = np.nonzero(wide)[0].tolist()
     return Ramps(
         tuple(scale.columns[owner] for owner in owners),
@@ -76,7 +77,7 @@ def _ramps(scale: Scale, ordered: NDArray[np.float64], bins: int) -> Ramps:
     )
 
 
-def _cycles(table: Table, ordered: NDArray[np.float64], spans: NDArray[np.float64]) -> Cycles:
+def _cycles(table: Table, sample: NDArray[np.float64], spans: NDArray[np.float64]) -> Cycles:
     """Time of year, day of the week and time of day, where the dates go round and can show it."""
     pairs = [
         (column.name, period)
@@ -84,7 +85,7 @@ def _cycles(table: Table, ordered: NDArray[np.float64], spans: NDArray[np.float6
         if column.kind == "date"
         for period in (_YEAR, _WEEK, _DAY)
         if spans[row := table.layout.numeric[column.name]] > period / 2
-        and np.nanstd(ordered[row] % period) > 1e-6
+        and np.nanstd(sample[row] % period) > 1e-6
     ]
     return Cycles(tuple(name for name, _ in pairs), tuple(period for _, period in pairs))
 

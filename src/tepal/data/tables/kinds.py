@@ -12,22 +12,21 @@ from numpy.typing import NDArray
 from tepal.data.options import ReadOptions
 from tepal.data.tables import dates, numerals
 from tepal.data.tables.cells import Cells, Grid
+from tepal.data.tables.names import hint_of
 from tepal.data.tables.spelling import NO_NUMBER, NO_VALUE, value_key
-from tepal.data.tables.table import NUMERIC, Categories, Column, Values
+from tepal.data.tables.table import NEITHER, NUMERIC, Categories, Column, Values
 from tepal.errors import TepalError
 
 TRUTH = dict.fromkeys(["true", "yes", "t", "y", "1"], 1.0) | dict.fromkeys(
     ["false", "no", "f", "n", "0"], 0.0
 )
 _BOOLEANS = ({"true", "false", "yes", "no"}, {"yes", "no", "y", "n"}, {"true", "false", "t", "f"})
-_NAMED_DATE = re.compile(r"(?i:(^|[\W_])date($|[\W_]))|[a-z]Date$")
 _UNIT_IN_NAME = re.compile(r"\(([a-z]+)\)$")
 _SAMPLE = 500
-_FEW = 12
-"""So few distinct numbers beside a word, as in `1, 2, 3+`, are categories."""
+_FEW, _FEW_WITH_BOUNDS = 12, 60
+"""So few distinct numbers beside a word, or beside bounds such as `>20`, are categories."""
 LARGEST = 1e38
 """From here on are infinities, and the largest floats, which some programs write for no data."""
-_EXPECTED = {"number": "a number", "date": "a date", "boolean": "yes or no"}
 
 
 def categories_of(
@@ -57,6 +56,8 @@ class ColumnReader:
     def recognise(self, name: str) -> Column:
         """The column's kind. A few words among many numbers are faults, which `read` names."""
         cells = self.grid.columns[name]
+        if hint_of(name) == "postcode":
+            return Column(name, "category")
         sample = cells.words[:: len(cells.words) // _SAMPLE + 1]
         if numerals.are_plain(sample):
             return self._number(name, sample)
@@ -98,15 +99,16 @@ class ColumnReader:
         return np.where(absent, np.nan, values) if absent.any() else values
 
     def _number(self, name: str, words: list[str], unit: str = "") -> Column:
-        if _NAMED_DATE.search(name) and _are_bare_dates(self.grid.columns[name]):
+        if hint_of(name) == "date" and _are_bare_dates(self.grid.columns[name]):
             return Column(name, "date")
         decimal = self.options.decimal or numerals.decimal_shown_by(words[:30])
         return Column(name, "number", unit=unit, notation=decimal or "")
 
     def _parse(self, column: Column, name: str, words: list[str]) -> NDArray[np.float64]:
         if column.kind == "boolean":
-            values = np.array([TRUTH.get(value_key(word), np.nan) for word in words])
-        elif column.kind == "date":
+            truth = TRUTH | dict.fromkeys(self._no_number, np.nan)
+            return np.array([truth.get(value_key(word), NEITHER) for word in words])
+        if column.kind == "date":
             values = dates.parse_dates(words, self._date_order(column, name))
         else:
             unit = column.unit or "".join(_UNIT_IN_NAME.findall(column.name))
@@ -115,7 +117,7 @@ class ColumnReader:
             if words[code] and value_key(words[code]) not in self._no_number:
                 unit = f" in {column.unit}" if column.unit else ""
                 raise TepalError(
-                    f"{self._cell(name, words[code])} is not {_EXPECTED[column.kind]}{unit}. "
+                    f"{self._cell(name, words[code])} is not a {column.kind}{unit}. "
                     "Mend the cell, or name it with --missing if it means no value. "
                     "In training, --categorical and --ignore also settle it."
                 )
@@ -172,6 +174,8 @@ def _are_faults(strays: list[str], words: int, cells: Cells) -> bool:
     numbers = words - len(strays)
     if cells.numbers is not None:
         numbers += len(np.unique(cells.numbers[: 20 * _SAMPLE]))
+    if numbers <= _FEW_WITH_BOUNDS and in_other_units == 0 and all(map(numerals.is_bound, strays)):
+        return False
     if numbers > _FEW and 10 * (len(strays) - in_other_units) <= numbers:
         return True
     once = np.count_nonzero(cells.codes == cells.words.index(strays[0])) == 1

@@ -17,6 +17,7 @@ from tepal.data.tables.cells import Grid, unnamed
 from tepal.data.tables.kinds import ColumnReader, categories_of
 from tepal.data.tables.limits import MAX_CATEGORIES
 from tepal.data.tables.matching import dataset_like, whole_grid
+from tepal.data.tables.names import hint_of
 from tepal.data.tables.pictured import images_in
 from tepal.data.tables.spelling import listing, resolve
 from tepal.data.tables.table import Column, Table, TableBuilder, TableLayout, Values
@@ -38,6 +39,8 @@ def load_table(source: Any, options: ReadOptions) -> Dataset:
     target = list(grid.columns)[-1] if paired else options.target
     excluded = {*options.ignore, options.group, options.time}
     notes = list(grid.notes)
+    if not (grid.named or grid.typed):
+        notes.append("There is no header, so the columns are column_1, column_2 and so on.")
     if target is None:
         target = guess_target(grid, excluded)
         notes.append(f"The target is {target!r}, by a guess; --target names another.")
@@ -77,18 +80,19 @@ def _read_table(
 ) -> tuple[Table, list[str]]:
     """The features, and a warning for each that is too good to be true."""
     columns, warnings, builder = [], [], TableBuilder(reader.grid)
+    leaks = roles.LeakTest(labels)
     for name in reader.grid.columns:
         column, values = _read_column(reader, name, target)
         columns.append(column)
         if values is not None and column.role == "feature":
             builder.add(name, values)
-            if roles.gives_away(values, labels):
+            if leaks.gives_away(values):
                 warnings.append(
                     f"The column {name!r} alone gives the label away. If it is not known at the "
                     f"time of prediction, add --ignore {name!r}."
                 )
     layout = TableLayout(tuple(columns), reader.grid.named, reader.options.missing)
-    table = builder.table(layout, layout.name_of("identifier"))
+    table = builder.table(layout, roles.best_identifier(layout.names_of("identifier")))
     if not layout.used:
         raise TepalError(" ".join(["No column is left to learn from.", *_notes_on(table)]))
     return table, warnings
@@ -132,12 +136,11 @@ def _read_column(reader: ColumnReader, name: str, target: str) -> tuple[Column, 
     if name == options.time and name not in options.keep:
         return replace(column, role="time", reason="the time"), None
     kept = options.keep_all or name in options.keep or name in options.categorical
-    if not kept and roles.is_identifier_name(name) and len(cells.words) > 1:
-        judged = roles.judge_text(column, cells)  # Whether or not it is mostly numbers.
-    else:
-        judged = column if kept or column.kind != "category" else roles.judge_text(column, cells)
-    if judged.role != "feature":
-        return replace(judged, missing=int(cells.blanks().sum())), None
+    if not kept and (column.kind == "category" or hint_of(name) in ("identifier", "row")):
+        # Under such a name a column may be mostly numbers, and yet have words that are no faults.
+        judged = roles.judge_text(column, cells.as_text() if column.kind == "category" else cells)
+        if judged.role != "feature":
+            return replace(judged, missing=int(cells.blanks().sum())), None
     values = reader.read(column, name)
     first = name in (next(iter(reader.grid.columns)), unnamed(1))
     judged = roles.judge_values(column, values, first, reader.grid.named)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from tepal.data.dataset import Dataset
@@ -15,8 +15,9 @@ from tepal.data.tables.formats.detection import read_grids
 from tepal.data.tables.formats.frames import grid_of_pair
 from tepal.data.tables.formats.joining import join
 from tepal.data.tables.kinds import ColumnReader
+from tepal.data.tables.names import hint_of
 from tepal.data.tables.pictured import require_images
-from tepal.data.tables.roles import is_identifier_name
+from tepal.data.tables.roles import best_identifier
 from tepal.data.tables.spelling import listing, match_names, resolve
 from tepal.data.tables.table import Table, TableBuilder, TableLayout
 from tepal.data.tables.targets import guess_target, labelled_rows
@@ -27,10 +28,12 @@ Layout = TableLayout | Shape
 
 
 def unlabelled_tables(
-    source: Any, layout: Layout, options: ReadOptions
+    source: Any, layout: Layout, options: ReadOptions, tell: Callable[[str], object]
 ) -> Iterator[Table | Images]:
     rows = 0
     for grid in read_grids(source, options, _known(layout)):
+        for note in grid.notes:
+            tell(note)
         if len(grid):
             rows += len(grid)
             yield _examples(grid, layout, options)
@@ -49,12 +52,12 @@ def load_table_like(
         target = (
             resolve("column", options.target, names) if options.target else guess_target(grid, ())
         )
-    elif found := _match_columns(grid, layout, labelled=True).get(layout.name_of("target") or ""):
+    elif found := _match_columns(grid, layout, labelled=True).get(layout.target):
         target = found
     elif options.target:
         target = resolve("column", options.target, names)
     else:
-        raise TepalError(f"The data lacks the labels: a column {layout.name_of('target')!r}.")
+        raise TepalError(f"The data lacks the labels: a column {layout.target!r}.")
     return dataset_like(grid, target, layout, classes, options)
 
 
@@ -94,11 +97,10 @@ def _examples(
     builder = TableBuilder(grid)
     for column in layout.used:
         builder.add(column.name, reader.read(column, found[column.name]))
-    identifier = found.get(layout.name_of("identifier") or "")
-    if identifier is None and len(grid.columns) > len(found):
-        extra = [name for name in grid.columns if name not in found.values()]
-        identifier = next(filter(is_identifier_name, extra), None)
-    return builder.table(layout, identifier)
+    naming = [found[name] for name in layout.names_of("identifier") if name in found]
+    extra = grid.columns.keys() - found.values()
+    naming += [n for n in grid.columns if n in extra and hint_of(n) in ("identifier", "row")]
+    return builder.table(layout, best_identifier(naming))
 
 
 def _match_columns(grid: Grid, layout: TableLayout, labelled: bool) -> dict[str, str]:

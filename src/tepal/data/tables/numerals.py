@@ -57,10 +57,12 @@ def are_plain(words: Iterable[str]) -> bool:
 
 def is_numeral(word: str) -> bool:
     """Whether the word is a number, with any unit."""
-    if _PLAIN.fullmatch(word) or _CLOCK.fullmatch(word):
-        return True
-    parts = _parts(word)
-    return parts is not None and bool(_marks(parts["digits"]))
+    return bool(_marks_of(word) or _CLOCK.fullmatch(word))
+
+
+def is_bound(word: str) -> bool:
+    """Whether the word is such as `<1` or `10+`."""
+    return is_numeral(word.lstrip("<>≤≥= ").replace("+", ""))
 
 
 def first_ambiguous(words: Sequence[str]) -> str | None:
@@ -70,8 +72,7 @@ def first_ambiguous(words: Sequence[str]) -> str | None:
 
 def decimal_shown_by(words: Iterable[str], enough: int = 3) -> str | None:
     """The decimal mark of most of the first few words that can be read only one way."""
-    marked = (word for word in words if "." in word or "," in word)
-    readings = (_marks(parts["digits"]) for parts in map(_parts, marked) if parts)
+    readings = (_marks_of(word) for word in words if "." in word or "," in word)
     votes = list(islice((marks for marks in readings if len(marks) == 1), enough))
     return max(".,", key=votes.count) if votes else None
 
@@ -92,6 +93,13 @@ def _parts(word: str) -> re.Match[str] | None:
     if word.startswith("(") and word.endswith(")"):  # An accountant's minus.
         word = "-" + word[1:-1]
     return _DRESSED.fullmatch(word)
+
+
+def _marks_of(word: str) -> str:
+    """The decimal marks under which the word is a number."""
+    if _PLAIN.fullmatch(word):
+        return ".," if _AMBIGUOUS.match(word) else "."
+    return _marks(parts["digits"]) if (parts := _parts(word)) else ""
 
 
 def _marks(digits: str) -> str:

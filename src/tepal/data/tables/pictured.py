@@ -1,5 +1,6 @@
 """Tables that stand for images: a column for each pixel, or a column of file names."""
 
+import math
 import re
 
 import numpy as np
@@ -18,12 +19,19 @@ _PIXEL = re.compile(r"(pixel|pix|px)[ _]?\d+(_\d+)?|\d+x\d+", re.IGNORECASE)
 _FEWEST_PIXELS = 64
 
 
+def is_square_image(columns: int) -> bool:
+    """Whether so many unnamed columns are likelier to be pixels than anything else."""
+    return columns >= 256 and math.isqrt(columns) ** 2 == columns
+
+
 def images_in(
     grid: Grid, names: list[str], options: ReadOptions, shape: Shape | None = None
 ) -> Images | None:
     """The images that these columns hold or name, if any. `shape` is a trained model's."""
     pixels = sorted(filter(_PIXEL.fullmatch, names), key=lambda name: natural_order(name.lower()))
     if not grid.named and shape and len(names) in (shape[0] * shape[1], np.prod(shape)):
+        pixels = names
+    if not (grid.named or grid.typed or shape) and _look_like_pixels(grid, names):
         pixels = names
     if len(pixels) >= max(_FEWEST_PIXELS, len(names) - 2):
         reader = ColumnReader(grid, options)
@@ -56,3 +64,11 @@ def require_images(grid: Grid, names: list[str], options: ReadOptions, shape: Sh
             "nor columns named pixel0, pixel1 and so on."
         )
     return images
+
+
+def _look_like_pixels(grid: Grid, names: list[str]) -> bool:
+    """As in the common MNIST files that have no header: a square of levels that reach white."""
+    if not is_square_image(len(names)):
+        return False
+    levels = {word for name in names for word in grid.columns[name].take(slice(50)).as_text().words}
+    return levels <= {"", *map(str, range(256))} and not levels.isdisjoint({"254", "255"})

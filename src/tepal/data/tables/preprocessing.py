@@ -15,7 +15,7 @@ from tepal.data.tables.dates import spell_date
 from tepal.data.tables.fitting import category_step, number_steps
 from tepal.data.tables.limits import MAX_ENCODED_VALUES
 from tepal.data.tables.steps import MarkBlanks, OneHot, Step
-from tepal.data.tables.table import Kind, Table, TableLayout
+from tepal.data.tables.table import NEITHER, Kind, Table, TableLayout
 from tepal.errors import TepalError
 
 _FAR = 0.5
@@ -103,10 +103,15 @@ class TablePreprocessing(msgspec.Struct, frozen=True, dict=True, tag="table"):
         blank = np.array([name in gappy for name in self.layout.numeric], bool)[:, None]
         return low - _FAR * (high - low), high + _FAR * (high - low), blank
 
+    @cached_property
+    def _booleans(self) -> list[int]:
+        return [self.layout.numeric[c.name] for c in self.layout.used if c.kind == "boolean"]
+
     def _odd_numbers(self, table: Table) -> Iterator[tuple[int, str]]:
         lowest, highest, blank = self._usual
         values = table.numbers
         odd = (values < lowest) | (values > highest) | (np.isnan(values) & ~blank)
+        odd[self._booleans] |= values[self._booleans] == NEITHER
         if not odd.any():
             return
         columns = [column for column in self.layout.used if column.name in self.layout.numeric]
@@ -114,10 +119,14 @@ class TablePreprocessing(msgspec.Struct, frozen=True, dict=True, tag="table"):
             column, value = columns[position], values[position, row]
             if np.isnan(value):
                 yield row, _new_blank(column.name)
-                continue
-            show = spell_date if column.kind == "date" else "{:.7g}".format
-            seen = " to ".join(map(show, self.ranges[position]))
-            yield row, f"{column.name}: {show(value)} is far outside the training range, {seen}"
+            elif column.kind == "boolean" and value == NEITHER:
+                yield row, f"{column.name}: unseen in training, being neither yes nor no"
+            elif column.kind != "boolean":
+                show = spell_date if column.kind == "date" else "{:.7g}".format
+                seen = " to ".join(map(show, self.ranges[position]))
+                yield row, f"{column.name}: {show(value)} is far outside the training range, {seen}"
+            else:
+                yield row, f"{column.name}: {'yes' if value else 'no'}, as it never was in training"
 
     def _odd_categories(self, table: Table) -> Iterator[tuple[int, str]]:
         for step in self.steps:

@@ -19,16 +19,19 @@ NO_NUMBER = NO_VALUE | frozenset(
 """Keys that stand for a missing value among numbers or dates, but can name a category."""
 
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\ufeff"))
-_WHOLE_WITH_POINT = re.compile(r"-?\d+[.,]0{1,2}")
+_WHOLE = re.compile(r"(-?)0*([1-9]\d*|0)(?:[.,]00?)?")
 
 
 def value_key(text: str) -> str:
-    """Equal for values that differ only in case, spacing, Unicode form or a final `.` or `.0`."""
+    """Equal for values that differ only in case, spacing, Unicode form or a final `.`.
+
+    So are `7`, `7.0` and `007`, which spreadsheets and data frames turn into each other.
+    """
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
     key = " ".join(text.casefold().split())
     key = key.rstrip(".") or key
-    return key.rstrip("0")[:-1] if _WHOLE_WITH_POINT.fullmatch(key) else key
+    return whole[1] + whole[2] if (whole := _WHOLE.fullmatch(key)) else key
 
 
 def name_key(name: str) -> str:

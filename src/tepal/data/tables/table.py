@@ -19,6 +19,8 @@ Kind = Literal["number", "boolean", "date", "category", "text"]
 Role = Literal["feature", "target", "identifier", "group", "time", "ignored"]
 NUMERIC = ("number", "boolean", "date")
 """The kinds held as numbers: a boolean is 0 or 1, and a date is days since 1970."""
+NEITHER = 0.5
+"""A boolean's value for a word that is neither yes nor no, which only new rows can have."""
 
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -63,8 +65,12 @@ class TableLayout(msgspec.Struct, frozen=True, dict=True, tag="table"):
         """Why each column that is neither feature nor target was left out."""
         return {column.name: column.reason for column in self.columns if column.reason}
 
-    def name_of(self, role: Role) -> str | None:
-        return next((column.name for column in self.columns if column.role == role), None)
+    @property
+    def target(self) -> str:
+        return "".join(self.names_of("target"))
+
+    def names_of(self, role: Role) -> list[str]:
+        return [column.name for column in self.columns if column.role == role]
 
 
 @dataclass(frozen=True, eq=False)

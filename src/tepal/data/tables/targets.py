@@ -1,6 +1,8 @@
 """Choosing a table's target column, and finding the rows that have a label."""
 
+import re
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,13 +12,17 @@ from tepal.data.tables.cells import Cells, Grid
 from tepal.data.tables.kinds import categories_of
 from tepal.data.tables.limits import MAX_CLASSES
 from tepal.data.tables.numerals import parse_numbers
-from tepal.data.tables.spelling import NO_NUMBER, NO_VALUE, listing, name_key, value_key
+from tepal.data.tables.pictured import is_square_image
+from tepal.data.tables.spelling import NO_NUMBER, NO_VALUE, listing, name_key, spell, value_key
 from tepal.data.tables.table import Categories
 from tepal.errors import TepalError
 
 _SURE_NAMES = {"label", "labels", "target", "classlabel"}
-_LIKELY_NAMES = {"class", "y", "species", "variety", "outcome", "diagnosis", "survived", "churn"}
+_LIKELY_NAMES = {"outcome", "diagnosis", "survived", "churn"}
+_POSSIBLE_NAMES = {"class", "y", "species", "variety"}
+"""These also name features: the class of a ticket, a coordinate, the species of a pet."""
 _PERHAPS_A_CLASS = {"na", "n/a"}
+_SAVETXT = re.compile(r"-?\d\.\d{18}e[-+]\d\d")
 _SAMPLE_ROWS = 20_000
 
 
@@ -25,35 +31,44 @@ def guess_target(grid: Grid, excluded: Collection[str | None]) -> str:
     names = [name for name in grid.columns if name not in excluded]
     if len(sure := [name for name in names if name_key(name) in _SURE_NAMES]) == 1:
         return sure[0]
-    likely = [name for name in names if name_key(name) in _LIKELY_NAMES]
-    if len(likely := [name for name in likely if _could_be_classes(grid.columns[name])]) == 1:
-        return likely[0]
     candidates = [name for name in names if _could_be_classes(grid.columns[name])]
     if not candidates:
         raise TepalError(
             "No column looks like class labels, and Tepal does no regression. "
             f"Name the target with --target, from: {listing(names, 30)}."
         )
-    first, last = names[0], names[-1]
-    texts = [name for name in candidates if _is_text(grid.columns[name])]
-    if [last] in (candidates, texts):
-        return last
-    # Files without a header keep the label at one end, by custom.
-    if not grid.named and last in candidates and first not in candidates:
-        return last
-    if not grid.named and candidates == [first]:
-        return first
+    if clear := _clear_target(grid, names, candidates):
+        return clear
     raise TepalError(
         "It is not clear which column to predict. "
         f"Name it with --target; the candidates are: {listing(candidates, 30)}."
     )
 
 
+def _clear_target(grid: Grid, names: list[str], candidates: list[str]) -> str | None:
+    first, last = names[0], names[-1]
+    texts = [name for name in candidates if _is_text(grid.columns[name])]
+    if hinted := [n for n in candidates if name_key(n) in _LIKELY_NAMES | _POSSIBLE_NAMES]:
+        name, *rivals = hinted
+        doubtful = name_key(name) in _POSSIBLE_NAMES and name not in (first, last) and last in texts
+        return None if rivals or doubtful else name
+    if [last] in (candidates, texts):
+        return last
+    if grid.named:
+        return None
+    # Files without a header keep the label at one end, by custom, or just after an identifier.
+    if last in candidates:
+        return None if first in candidates else last
+    alone = len(candidates) == 1 and candidates[0] in names[:2]
+    before_pixels = first in candidates and is_square_image(len(names) - 1)
+    return candidates[0] if alone or before_pixels else None
+
+
 def labelled_rows(
     grid: Grid, target: str, options: ReadOptions, classes: Collection[str] | None = None
 ) -> tuple[Grid, Categories, list[str]]:
     """The rows that have a label, their labels, and notes. `classes` are a trained model's."""
-    cells = grid.columns[target]
+    cells = _respelled(grid.columns[target])
     verbatim = options.keep_all or target in options.keep
     if classes is not None:
         missing = NO_NUMBER.difference(map(value_key, classes))
@@ -145,6 +160,13 @@ def _notes_on_spelling(cells: Cells, column: Categories, target: str) -> list[st
                 f"The label {word!r} is a class; if it means no label, add --missing {word}."
             )
     return notes[:5]
+
+
+def _respelled(cells: Cells) -> Cells:
+    """Nobody means a label as `numpy.savetxt` spells it: 1.000000000000000000e+00."""
+    if not all(map(_SAVETXT.fullmatch, cells.words[1:])):
+        return cells
+    return replace(cells, words=["", *(spell(float(word)) for word in cells.words[1:])])
 
 
 def _is_alphabet(cells: Cells) -> bool:

@@ -14,6 +14,8 @@ from tepal.data.tables.spelling import NO_NUMBER, name_key, value_key
 Words = list[str]
 
 COMMENT_MARKS = ("#", "//", "%", "@", "```")
+_END_COLUMNS = 100
+"""A wide table is judged by this many columns at each end."""
 
 
 def find_header(
@@ -59,18 +61,19 @@ class _Data:
         self.width = usual_length(later)
         self._rows = rows
         self._blanks = NO_NUMBER.union(map(value_key, options.missing))
-        later = [row for row in later if len(row) == self.width][: 20 if self.width < 500 else 5]
+        later = [row for row in later if len(row) == self.width][:20]
         self.most_filled = max(map(_filled, later))
-        columns = [self._present(set(cells)) for cells in zip(*later, strict=True)]
-        self._numeric = [
-            place
-            for place, cells in enumerate(columns)
-            if 5 * sum(map(is_value, cells)) > 4 * len(cells)
-        ]
-        self._texts = {
-            place: Counter(self._present([row[place] for row in rows if place < len(row)]))
-            for place in set(range(self.width)) - set(self._numeric)
-        }
+        self._numeric: list[int] = []
+        self._texts: dict[int, Counter[str]] = {}
+        for place in range(self.width):
+            if _END_COLUMNS <= place < self.width - _END_COLUMNS:
+                continue
+            cells = self._present({row[place] for row in later})
+            if 5 * sum(map(is_value, cells)) > 4 * len(cells):
+                self._numeric.append(place)
+            else:
+                seen = Counter(row[place] for row in rows if place < len(row))
+                self._texts[place] = Counter({word: seen[word] for word in self._present(seen)})
 
     def first_full_row(self) -> int:
         """The first row that is no comment, and neither a title nor a sparse note."""

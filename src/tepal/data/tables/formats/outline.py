@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from math import inf
 from typing import Any, Self
 
 import numpy as np
@@ -89,16 +90,17 @@ class Outline:
                 self._check_width(line, cells)
         columns = list(zip(*(cells for _, cells in kept), strict=False)) or [()] * self.width
         grid = self.grid_of([Cells.of_values(cells) for cells in columns[: self.width]], 1)
+        lines = [line for line, _ in kept]
+        end = lines[-1] if last and lines else inf
+        among = {line for line, _ in records if self.first_line <= line < end}.difference(lines)
+        above = self.skipped if records and records[0][0] < self.first_line else []
         notes = [
-            f"Skipped {grid.line_word}{'s' * (len(lines) > 1)} "
-            f"{', '.join(map(str, lines[:5]))}{', …' * (len(lines) > 5)} {where} the data."
-            for where, lines in (("above", self.skipped), ("below", footer))
-            if lines
+            f"Skipped {grid.line_word}{'s' * (len(skipped) > 1)} "
+            f"{', '.join(map(str, skipped[:5]))}{', …' * (len(skipped) > 5)} {where} the data."
+            for where, skipped in (("above", above), ("among", sorted(among)), ("below", footer))
+            if skipped
         ]
-        if self.header is None:
-            notes.append("There is no header, so the columns are column_1, column_2 and so on.")
-        lines = np.array([line for line, _ in kept], np.int64)
-        return replace(grid, lines=lines, notes=tuple(notes))
+        return replace(grid, lines=np.array(lines, np.int64), notes=tuple(notes))
 
     def grid_of(self, columns: Sequence[Cells], first_line: int) -> Grid:
         grid = Grid.of(self.header, columns, first_line)

@@ -47,7 +47,7 @@ class RegularRows:
             return []
         blank = np.ones(len(columns[0]), bool)
         for cells in columns:
-            # Unlike `csv`, Arrow sees no quote after a space. Rows of several lines upset the count.
+            # Unlike `csv`, Arrow sees no quote after a space. A row may span several lines.
             text = "\0".join(cells.words)
             if "\n" in text or ('\0"' in text and ' "' in block):
                 return []
