@@ -58,8 +58,8 @@ def to_categorical(x: ArrayLike, num_classes: int | None = None) -> NDArray[np.f
         labels = labels[..., 0]
     classes = num_classes or int(labels.max(initial=0)) + 1
     check_labels(labels, classes, "to_categorical")
-    rows = (labels[..., None] == np.arange(classes)).astype(np.float32)
-    return rows if np.ndim(x) else rows[0]
+    rows: Array = (labels[..., None] == np.arange(classes)).astype(np.float32)
+    return rows if np.ndim(x) else rows.reshape(-1)
 
 
 def check_labels(labels: Array, classes: int, owner: str) -> None:
