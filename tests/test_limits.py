@@ -28,7 +28,7 @@ import os, resource, runpy
 os.environ.update(OPENBLAS_NUM_THREADS="1", TEPAL_THREADS="1")
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-runpy.run_module("tepal")
+runpy.run_module("tepal", run_name="__main__")
 """
 
 

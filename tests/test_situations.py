@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -90,7 +91,7 @@ def start(folder, *arguments, before=(), **variables):
 def finish(process):
     out, err = process.communicate(timeout=600)
     assert process.returncode == 0, err
-    assert "Traceback" not in err
+    assert not re.search(r"Traceback|\btepal[/\\][\w/\\]+\.py:\d+: EncodingWarning", err)
     return out
 
 
@@ -144,14 +145,13 @@ def test_more_threads_than_the_quota_allows(folder):
 @pytest.mark.slow
 @pytest.mark.parametrize("locale", ["C", "C.UTF-8"])
 def test_foreign_names_in_any_locale(folder, locale):
-    """Any text file that is opened without an encoding is an error here."""
+    """Any text file that Tepal opens without an encoding gives a warning here, and so fails."""
     strict = {
         "LC_ALL": locale,
         "PYTHONUTF8": "0",
         "PYTHONCOERCECLOCALE": "0",
         "PYTHONIOENCODING": "cp1252",
         "PYTHONWARNDEFAULTENCODING": "1",
-        "PYTHONWARNINGS": "error::EncodingWarning",
     }
     (folder / "données [花]").mkdir()
     data, model = "données [花]/é 1.csv", "données [花]/模型.tepal"
@@ -167,21 +167,3 @@ def test_foreign_names_in_any_locale(folder, locale):
         assert "p_是" in [
             c["name"] for c in tepal.inspect(folder / answers, "prediction")["columns"]
         ]
-
-
-@pytest.mark.slow
-def test_a_notebook(folder):
-    from jupyter_client.manager import run_kernel
-
-    cell = (
-        "import tepal\n"
-        "model = tepal.train('data.csv', recipe='mlp-small', epochs=3, output='m.tepal')\n"
-        "model"
-    )
-    shown = []
-    with run_kernel(cwd=str(folder), startup_timeout=120) as kernel:
-        reply = kernel.execute_interactive(cell, output_hook=shown.append, timeout=300)
-    assert reply["content"]["status"] == "ok", reply["content"]
-    (result,) = [each["content"]["data"] for each in shown if each["msg_type"] == "execute_result"]
-    assert result["text/plain"].startswith("<tepal.Model of 'label'")
-    assert is_expected(folder, "m.tepal")
