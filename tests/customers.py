@@ -44,7 +44,7 @@ def new_customers():
     ]
     rows.loc[: len(plans) - 1, "plan"] = plans
     rows.loc[9:11, "region"] = ["", "west", "South\t"]
-    rows.loc[12:16, "member"] = ["TRUE", "n", "1", " No", "unknown"]
+    rows.loc[11:16, "member"] = ["perhaps", "TRUE", "n", "1", " No", "unknown"]
     rows.loc[17:19, "age"] = [np.nan, 130, 3.5e38]
     rows.loc[20, "meter reading"] = np.nan
     rows.loc[21, "joined"] = ""

@@ -174,6 +174,8 @@ def test_help_gives_an_example(run, name):
         ("train", [tepal.train]),
         ("tune", [tepal.tune]),
         ("inspect", [tepal.inspect]),
+        ("export", [tepal.Model.export]),
+        ("serve", [tepal.serve]),
         ("evaluate", [tepal.Model.evaluate]),
         ("predict", [tepal.Model.predict, tepal.Model.predictions]),
     ],

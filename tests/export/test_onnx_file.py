@@ -8,7 +8,7 @@ import onnx
 import pandas as pd
 import pytest
 from customers import customers, new_customers, onnx_inputs
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from onnxruntime import InferenceSession
 from workflow.samples import ENSEMBLE, SINGLE, bars, blobs
@@ -86,6 +86,16 @@ def test_real_table_agrees(name, recipe, shared_data, exported):
     assert_agrees(session, inputs, model, path)
 
 
+def test_large_unscaled_numbers_agree_and_their_risk_is_stated(exported):
+    table = blobs(gap=0.1)
+    table[["x0", "x1", "x2", "x3"]] += 3000.0
+    model = tepal.train(table, recipe="mlp-small", epochs=30)
+    model.pipeline = replace(model.pipeline, calibration=Calibration.identity(2))
+    session, inputs = exported(model), {name: table[name].to_numpy() for name in model.features}
+    assert_agrees(session, inputs, model, table)
+    assert "unscaled" in session.get_modelmeta().custom_metadata_map["usage"]
+
+
 def test_priorities_choose_the_label(model, exported):
     skewed = replace(model, pipeline=replace(model.pipeline, priorities=(1.0, 50.0, 1.0)))
     rows = new_customers()
@@ -108,7 +118,7 @@ def test_a_word_that_is_neither_yes_nor_no_agrees(model, exported):
     assert_agrees(exported(model), onnx_inputs(rows), model, rows)
 
 
-def test_what_tepal_refuses_the_graph_refuses(model, exported):
+def test_float32_is_refused_rather_than_rounded(model, exported):
     session, inputs = exported(model), onnx_inputs(new_customers()[:1])
     with pytest.raises(Exception, match=r"tensor\(double\)"):
         session.run(None, inputs | {"meter reading": np.float32([1.7e12])})
@@ -140,6 +150,8 @@ RESPELLINGS = [
 
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(WORDS, st.lists(WORDS, max_size=20))
+@example("-07", ["-7", "7", "-007.0", "-70", "-7.", "-7,", "-7.000"])
+@example("0 .", ["0 ", "0 .."])
 def test_a_pattern_matches_exactly_the_text_with_its_key(category, others):
     texts = [*(respell(category) for respell in RESPELLINGS), value_key(category), *others]
     graph = Graph(["text"])

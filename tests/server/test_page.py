@@ -37,7 +37,7 @@ def test_the_form_answers_as_it_is_filled_and_loads_nothing_else(page, tables, t
     page.goto(address := str(tables.base_url.join("/")))
     expect(page.locator("#bars .chosen")).to_have_count(1)
     row = {"age": 52.5, "meter reading": 1.7e12, "joined": "2021-03-04T10:00"}
-    choices = {"plan": "Basic", "region": "서울", "member": "no"}
+    choices = {"plan": "Basic", "region": "서울", "member": "No"}
     for name, value in row.items():
         page.get_by_label(name, exact=True).fill(str(value))
     for name, value in choices.items():

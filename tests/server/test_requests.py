@@ -71,7 +71,7 @@ def test_rows_may_come_as_curl_sends_them_with_other_spellings_and_spare_columns
     [
         ({"rows": [ROW | {"age": "old"}]}, ["'age'", "'old'"]),
         ({"rows": [ROW | {"age": True}]}, ["'age'"]),
-        ({"rows": [ROW, ROW | {"member": "perhaps"}]}, ["Row 2", "'member'"]),
+        ({"rows": [ROW, ROW | {"age": "5 feet"}]}, ["Row 2", "'age'"]),
         ({"rows": [ROW | {"joined": "2021-13-45"}]}, ["'joined'"]),
         ({"rows": [ROW | {"plan": ["Basic"]}]}, ["'plan'"]),
         ({"rows": [ROW, {"agee": 40}]}, ["Row 2", "'age'"]),

@@ -10,7 +10,6 @@ from tepal.data.tables.kinds import LARGEST, TRUTH
 from tepal.data.tables.numerals import parse_numbers
 from tepal.data.tables.spelling import NO_NUMBER, NO_VALUE, listing
 from tepal.data.tables.table import NEITHER
-from tepal.data.tables.table import NEITHER
 from tepal.export.graph import Graph, Value
 from tepal.export.words import pattern
 

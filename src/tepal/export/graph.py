@@ -1,6 +1,6 @@
 """Writing an ONNX graph as a series of calls."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import count
 from typing import Any
 
@@ -23,7 +23,7 @@ class Graph:
         self._taken = set(input_names)
         self._numbers = count()
 
-    def __getattr__(self, operator: str) -> Any:
+    def __getattr__(self, operator: str) -> Callable[..., Value]:
         def append(*inputs: Value | ArrayLike, **attributes: Any) -> Value:
             return self.node(operator, inputs, 1, **attributes)[0]
 
@@ -34,8 +34,7 @@ class Graph:
     ) -> list[Value]:
         given = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         made = [self._numbered(operator) for _ in range(outputs)]
-        name = attributes.pop("name", made[0])
-        self._proto.node.append(helper.make_node(operator, given, made, name, **attributes))
+        self._proto.node.append(helper.make_node(operator, given, made, **attributes))
         return made
 
     def cast(self, x: Value, dtype: DTypeLike) -> Value:

@@ -3,6 +3,7 @@
 import json
 import zipfile
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +32,10 @@ def write(pipeline: Pipeline, facts: dict[str, Any], path: Path) -> list[str]:
     else:
         import h5py
 
-        with h5py.File(path, "r+") as file:
+        content = BytesIO(path.read_bytes())  # On a full disk, h5py's own writes raise no OSError.
+        with h5py.File(content, "r+") as file:
             file.attrs[NOTE] = note
+        path.write_bytes(content.getvalue())
     return usage
 
 

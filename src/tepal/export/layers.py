@@ -56,8 +56,11 @@ def _unchanged(layer: layers.Layer, graph: Graph, shape: Shape, x: Value) -> Val
 @translate.register
 def _dense(layer: layers.Dense, graph: Graph, shape: Shape, x: Value) -> Value:
     kernel, *bias = layer.get_weights()
-    y = graph.MatMul(x, kernel)
-    return ACTIVATIONS[layer.activation](graph, graph.Add(y, *bias) if bias else y)
+    if bias:
+        # As the weight of a leading 1, the bias starts the sum, as it does in the engine. Added
+        # last it rounds otherwise, which on unscaled columns moves probabilities by over 1e-5.
+        x, kernel = graph.Pad(x, [1, 0], float32(1), [-1]), np.vstack([*bias, kernel])
+    return ACTIVATIONS[layer.activation](graph, graph.MatMul(x, kernel))
 
 
 @translate.register

@@ -29,6 +29,11 @@ def write(pipeline: Pipeline, facts: dict[str, Any], path: Path) -> list[str]:
         graph = Graph(preprocessing.layout.features)
         x = steps.features(preprocessing, graph)
         usage = list(columns.instructions(preprocessing.layout))
+        if steps.rounding_shows(preprocessing):
+            usage.append(
+                "Large numbers reach this network unscaled, so a runtime's own rounding can move "
+                "probabilities by more than 1e-5. A recipe with scaling = 'robust' avoids that."
+            )
 
     probabilities = _probabilities(pipeline, graph, x)
     merits = graph.Mul(graph.cast(probabilities, np.float64), np.array(pipeline.priorities, float))

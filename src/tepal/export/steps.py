@@ -18,6 +18,18 @@ def features(preprocessing: TablePreprocessing, graph: Graph) -> Value:
     return graph.Concat(*(graph.cast(part, np.float32) for part in parts), axis=1)
 
 
+def rounding_shows(preprocessing: TablePreprocessing) -> bool:
+    """Whether training rows gave features so large that the order of a float32 sum matters."""
+    ranges = dict(zip(preprocessing.layout.numeric, preprocessing.ranges, strict=True))
+    return any(
+        abs(end - center) > 500 * scale
+        for step in preprocessing.steps
+        if isinstance(step, steps.Scale) and not step.squash
+        for name, center, scale in zip(step.columns, step.center, step.scale, strict=True)
+        for end in ranges[name]
+    )
+
+
 @singledispatch
 def translate(step: object, graph: Graph, columns: Columns) -> Value:
     """Append the step, which gives [rows, step.width]."""

@@ -20,8 +20,8 @@ def _alike(spelling: str) -> str:
     key = value_key(spelling)
     if not key.strip("."):
         return _literal(key)
-    if whole := re.fullmatch(r"(-?)(\d+)", key):
-        return rf"{whole[1]}0*{whole[2]}(?:[.,]0{{0,2}})?\.*"
+    if whole := re.fullmatch(r"(-?)([1-9]\d*|0)", key):
+        return rf"{whole[1]}0*{whole[2]}(?:[.,]00?)?\.*"
     forms = {key, unicodedata.normalize("NFD", key), " ".join(spelling.split()).rstrip(".")}
     # The flag (?i) folds one letter to one letter, and so misses ß.
     literal = "|".join(_literal(form).replace("ss", "(?:ss|ß)") for form in sorted(forms))

@@ -10,10 +10,10 @@ import msgspec
 from fastapi import Response
 from msgspec import Meta
 
-from tepal.data import Images, Predictions, write_predictions
+from tepal.data import Predictions, Preprocessing, write_predictions
 from tepal.data.images.seen import png
 from tepal.data.predictions import rounded
-from tepal.workflow.pipeline import Pipeline, encode
+from tepal.workflow.pipeline import encode
 
 
 class Prediction(msgspec.Struct, omit_defaults=True):
@@ -27,28 +27,32 @@ class Prediction(msgspec.Struct, omit_defaults=True):
     seen: Annotated[str | None, Meta(description="A PNG image, as a data: address.")] = None
 
 
-def as_json(batches: Iterable[Predictions], pipeline: Pipeline, seen: bool) -> Response:
-    classes, pieces = pipeline.classes, []
-    for batch in batches:
-        rows = zip(batch.chosen.tolist(), rounded(batch.probabilities), strict=True)
-        answers = [
-            Prediction(
-                classes[chosen],
-                shares[chosen],
-                dict(zip(classes, shares, strict=True)),
-                batch.flags.get(row, []),
-            )
-            for row, (chosen, shares) in enumerate(rows)
-        ]
-        if batch.examples.names is not None:
-            for answer, name in zip(answers, batch.examples.names, strict=True):
-                answer.name = name
-        if seen and isinstance(batch.examples, Images):
-            images, _ = encode(pipeline.preprocessing, batch.examples)
-            for answer, image in zip(answers, images, strict=True):
-                answer.seen = f"data:image/png;base64,{b64encode(png(image)).decode()}"
-        pieces.append(msgspec.json.encode(answers)[1:-1])
-    return Response(b'{"predictions":[%b]}' % b",".join(pieces), media_type="application/json")
+def answers_of(batch: Predictions) -> list[Prediction]:
+    classes, names = batch.classes, batch.examples.names
+    rows = zip(batch.chosen.tolist(), rounded(batch.probabilities), strict=True)
+    return [
+        Prediction(
+            prediction=classes[chosen],
+            confidence=shares[chosen],
+            probabilities=dict(zip(classes, shares, strict=True)),
+            flags=batch.flags.get(row, []),
+            name=None if names is None else names[row],
+        )
+        for row, (chosen, shares) in enumerate(rows)
+    ]
+
+
+def with_seen(batch: Predictions, preprocessing: Preprocessing) -> list[Prediction]:
+    answers, (images, _) = answers_of(batch), encode(preprocessing, batch.examples)
+    for answer, image in zip(answers, images, strict=True):
+        answer.seen = f"data:image/png;base64,{b64encode(png(image)).decode()}"
+    return answers
+
+
+def as_json(batches: Iterable[list[Prediction]]) -> Response:
+    """Encoded a batch at a time, which holds neither the interpreter nor much memory for long."""
+    items = b",".join(msgspec.json.encode(answers)[1:-1] for answers in batches)
+    return Response(b'{"predictions":[%b]}' % items, media_type="application/json")
 
 
 def as_file(batches: Iterable[Predictions], suffix: str) -> Response:

@@ -1,23 +1,18 @@
 """The routes."""
 
-from functools import partial
-
-from anyio import CapacityLimiter, to_thread
 from fastapi import FastAPI, HTTPException, Request, Response
 from starlette.requests import ClientDisconnect
 
 from tepal.data.images.read import Upload
-from tepal.engine.host import default_threads
 from tepal.errors import TepalError
 from tepal.model import Model
 from tepal.server import page, uploads
 from tepal.server.limits import USUAL_LIMITS, Limits, bounded
-from tepal.server.query import Query
+from tepal.server.query import NO_QUERY, Query
 from tepal.server.schema import openapi
 from tepal.server.service import Service
 from tepal.workflow.plain_text import printable
 
-_NO_QUERY = Query()
 _FORM = "application/x-www-form-urlencoded"
 
 
@@ -26,22 +21,18 @@ def create_app(model: Model, limits: Limits = USUAL_LIMITS) -> FastAPI:
     service = Service(model.pipeline, limits)
     service.warm_up()
     html, policy = page.render(model, limits)
-    # The limiter bounds memory too: waiting requests hold only their bodies.
-    in_thread = partial(to_thread.run_sync, limiter=CapacityLimiter(max(2, default_threads())))
 
     async def answer(request: Request) -> Response:
-        query = Query.parse(request.query_params) if request.scope["query_string"] else _NO_QUERY
+        query = Query.parse(request.query_params) if request.scope["query_string"] else NO_QUERY
         kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
         if kind == "multipart/form-data":
             files = await uploads.from_form(request, limits)
-            return await in_thread(service.answer_files, files, query)
+            return await service.answer_files(files, query)
         body = await request.body()
         # curl -d calls whatever it sends a form.
         if kind == "application/json" or (kind in ("", _FORM) and body.lstrip().startswith(b"{")):
-            if service.is_brief(body, query):
-                return service.answer_rows(body, query)
-            return await in_thread(service.answer_rows, body, query)
-        return await in_thread(service.answer_files, [Upload("body", body)], query)
+            return await service.answer_rows(body, query)
+        return await service.answer_files([Upload("body", body)], query)
 
     async def predict(request: Request) -> Response:
         try:

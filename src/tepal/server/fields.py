@@ -39,9 +39,9 @@ def _question(field: Field, typical: float, unit: str) -> Question:
     if low is None or high is None:
         return Question(name, kind, next(iter(field.categories), ""), choices=field.categories)
     if kind == "boolean":
-        return Question(name, kind, typical > 0.5, choices=("no", "yes"))
+        return Question(name, kind, typical > 0.5, choices=("No", "Yes"))
     if kind == "date":
-        return Question(name, kind, *map(spell_date, (typical // 1, low, high)))
+        return Question(name, kind, spell_date(typical // 1), spell_date(low), spell_date(high))
     # To about a hundredth of the range.
     digits = 2 - floor(log10(high - low)) if high > low else 6
     return Question(name, kind, round(typical, max(digits, 0)), low, high, unit=unit)

@@ -37,3 +37,6 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         options = msgspec.structs.asdict(self)
         del options["format"], options["seen"]
         return ReadOptions(**options)
+
+
+NO_QUERY = Query()

@@ -15,10 +15,11 @@ class _Body(msgspec.Struct, forbid_unknown_fields=True):
 
 
 _DECODER = msgspec.json.Decoder(_Body)
+_NESTED = frozenset({list, dict})
 
 
-def columns_of(body: bytes, features: Sequence[str], most_rows: int) -> dict[str, list[Any]]:
-    """The values of each feature. Every row must name them all, so that a typo is no blank."""
+def parse(body: bytes, features: Sequence[str], most_rows: int) -> list[list[Any]]:
+    """Each row's value of each feature. A row must name them all, so that a typo is no blank."""
     # Each row opens a brace, as does the body, so rows can be counted before any is decoded.
     check("rows", body.count(b"{") - 1, most_rows, "rows")
     try:
@@ -35,12 +36,11 @@ def columns_of(body: bytes, features: Sequence[str], most_rows: int) -> dict[str
             if (given := tuple(row)) not in spellings:
                 spellings[given] = _keys_for(features, given, number)
             keys = spellings[given]
-        picked.append([row[key] for key in keys])
-    columns = dict(zip(features, map(list, zip(*picked, strict=True)), strict=True))
-    for name, values in columns.items():
-        if not {list, dict}.isdisjoint(map(type, values)):
-            raise TepalError(f"Column {name!r}: expected a number, text, true, false or null.")
-    return columns
+        picked.append(values := [row[key] for key in keys])
+        if not _NESTED.isdisjoint(map(type, values)):
+            name = next(key for key in keys if type(row[key]) in _NESTED)
+            raise TepalError(f"Row {number}, column {name!r}: expected one value, not several.")
+    return picked
 
 
 def _keys_for(features: Sequence[str], keys: Sequence[str], number: int) -> list[str]:

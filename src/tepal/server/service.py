@@ -2,33 +2,44 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
+from typing import Any
 
 import numpy as np
+from anyio import CapacityLimiter, to_thread
 from fastapi import HTTPException, Response
 
-from tepal.data import Examples, Predictions, TableLayout, read_unlabelled
+from tepal.data import Examples, Predictions, TableLayout, TablePreprocessing, read_unlabelled
 from tepal.data.images.read import Upload
 from tepal.data.images.seen import png
+from tepal.engine.host import default_threads
 from tepal.server import answers, rows, uploads
 from tepal.server.limits import Limits, check
-from tepal.server.query import Query
+from tepal.server.plain import PlainRows
+from tepal.server.query import NO_QUERY, Query
 from tepal.workflow.pipeline import Pipeline
 
-_BRIEF_BYTES = 8192
-_BRIEF_PARAMETERS = 2_000_000
+# Within both, a request takes less time to answer than to hand to another thread and back.
+_BRIEF_BYTES, _BRIEF_PARAMETERS = 8192, 2_000_000
 _SLICE = 2000
 """Rows answered at a time, so that no one call holds the interpreter for long."""
 
 
 class Service:
-    """Any thread may use it. Each request runs on one core, and requests run side by side."""
+    """Brief requests are answered in the event loop. Each of the others gets a core of its own."""
 
     def __init__(self, pipeline: Pipeline, limits: Limits) -> None:
-        self._pipeline, self._limits = pipeline, limits
-        self._layout = pipeline.preprocessing.layout
+        self._pipeline, self._limits, preprocessing = pipeline, limits, pipeline.preprocessing
+        self._layout = preprocessing.layout
         self._most_rows = limits.rows_for(len(pipeline.classes))
-        parameters = sum(member.count_params() for member in pipeline.members)
-        self._is_small = parameters <= _BRIEF_PARAMETERS
+        self._is_small = sum(net.count_params() for net in pipeline.members) <= _BRIEF_PARAMETERS
+        self._plain = None
+        # With the user's own spellings of a blank, any plain value might be one.
+        if isinstance(preprocessing, TablePreprocessing) and not preprocessing.layout.missing:
+            self._plain = PlainRows(pipeline, preprocessing)
+        # The limiter bounds memory too: requests that wait hold only their bodies.
+        limiter = CapacityLimiter(max(2, default_threads()))
+        self._in_thread = partial(to_thread.run_sync, limiter=limiter)
 
     def warm_up(self) -> None:
         """Compile the kernels and import the decoders now, so that no client waits for them."""
@@ -39,19 +50,33 @@ class Service:
             self._pipeline.probabilities(blank, threads=1)
         if not is_table:
             bar = np.pad(np.full((40, 4, 1), 255, np.uint8), [(5, 50), (5, 50), (0, 0)])
-            self.answer_files([Upload("bar", png(bar))], Query())
+            self._files([Upload("bar", png(bar))], NO_QUERY)
 
-    def is_brief(self, body: bytes, query: Query) -> bool:
-        """Whether these rows take less time to answer than to hand to another thread and back."""
-        return self._is_small and len(body) <= _BRIEF_BYTES and query.format == "json"
+    async def answer_rows(self, body: bytes, query: Query) -> Response:
+        if not (self._is_small and len(body) <= _BRIEF_BYTES and query == NO_QUERY):
+            return await self._in_thread(lambda: self._rows(self._parse(body), query))
+        parsed = self._parse(body)
+        if self._plain and len(parsed) == 1 and (answer := await self._plain.answer(*parsed)):
+            return answers.as_json([[answer]])
+        return self._rows(parsed, query)
 
-    def answer_rows(self, body: bytes, query: Query) -> Response:
+    async def answer_files(self, files: Sequence[Upload], query: Query) -> Response:
+        return await self._in_thread(lambda: self._files(files, query))
+
+    @property
+    def _features(self) -> list[str]:
         if not isinstance(self._layout, TableLayout):
             raise HTTPException(415, "body: this model takes uploaded images, not JSON rows.")
-        columns = rows.columns_of(body, self._layout.features, self._most_rows)
+        return self._layout.features
+
+    def _parse(self, body: bytes) -> list[list[Any]]:
+        return rows.parse(body, self._features, self._most_rows)
+
+    def _rows(self, parsed: list[list[Any]], query: Query) -> Response:
+        columns = dict(zip(self._features, zip(*parsed, strict=True), strict=True))
         return self._respond(read_unlabelled(columns, self._layout, query.reading), query)
 
-    def answer_files(self, files: Sequence[Upload], query: Query) -> Response:
+    def _files(self, files: Sequence[Upload], query: Query) -> Response:
         if isinstance(self._layout, TableLayout):
             chunks = uploads.tables(files, self._layout, query.reading, self._limits)
         else:
@@ -61,9 +86,12 @@ class Service:
 
     def _respond(self, chunks: Iterable[Examples], query: Query) -> Response:
         batches = self._predictions(chunks)
-        if query.format == "json":
-            return answers.as_json(batches, self._pipeline, query.seen)
-        return answers.as_file(batches, query.format)
+        if query.format != "json":
+            return answers.as_file(batches, query.format)
+        if query.seen and not isinstance(self._layout, TableLayout):
+            preprocessing = self._pipeline.preprocessing
+            return answers.as_json(answers.with_seen(batch, preprocessing) for batch in batches)
+        return answers.as_json(map(answers.answers_of, batches))
 
     def _predictions(self, chunks: Iterable[Examples]) -> Iterator[Predictions]:
         count = 0

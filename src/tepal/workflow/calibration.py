@@ -63,8 +63,8 @@ def mean_logits(outputs: Iterable[Floats]) -> Floats:
     Unlike a mean of probabilities, this is about as confident as one member, so a calibration
     fitted to single members' predictions suits the whole ensemble.
     """
-    logs = [np.log(np.maximum(per_class(output), SMALLEST_PROBABILITY)) for output in outputs]
-    mean: Floats = np.mean(logs, axis=0)
+    logs = np.log(np.maximum([per_class(output) for output in outputs], SMALLEST_PROBABILITY))
+    mean: Floats = logs.sum(axis=0) / len(logs)
     return mean
 
 

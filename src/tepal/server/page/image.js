@@ -14,7 +14,8 @@ const pointers = new Map(); // the stroke that each finger, pen or mouse is maki
 const refresh = live(async () => {
   if (!strokes.length) return null;
   const drawing = await new Promise((resolve) => canvas.toBlob(resolve));
-  return (await predict(drawing, { seen: true }))[0];
+  const [answer] = await predict(drawing, { seen: true });
+  return { ...answer, name: "your drawing" };
 });
 
 function paint() {
@@ -72,7 +73,7 @@ function gallery(answers) {
 }
 
 byId("invitation").textContent = "Drop or paste images here, or choose some";
-byId("formats").textContent = "PNG, JPEG, WebP, GIF, BMP or TIFF, of any size";
+byId("formats").textContent = "PNG, JPEG, WebP, GIF, BMP or TIFF";
 byId("chooser").accept = "image/*";
 byId("seen").lastElementChild.textContent = `The network saw ${width}×${height}`;
 document.body.className = "images";

@@ -58,7 +58,8 @@ function show(answer, problem = "") {
     fill.style.width = `${shares ? 100 * shares[name] : 0}%`;
     share.textContent = shares ? percent(shares[name]) : "";
   });
-  byId("prediction").textContent = answer?.prediction ?? "–";
+  byId("prediction").textContent = answer?.prediction ?? "";
+  byId("subject").textContent = answer?.name ? `Prediction for ${answer.name}` : "Prediction";
   byId("confidence").textContent = answer ? `${percent(answer.confidence)} likely` : "";
   byId("flags").replaceChildren(...(answer?.flags ?? []).map((flag) => element("li", {}, flag)));
   byId("problem").textContent = problem;
@@ -110,6 +111,7 @@ function takeFiles({ noun, query, list }) {
       byId("tally").textContent = `${counted(answers.length, noun)} answered${note}`;
       byId("listing").replaceChildren(list(answers));
       byId("results").hidden = false;
+      byId("tally").scrollIntoView({ behavior: "smooth", block: "nearest" });
     } catch (error) {
       if (mine === turn) complain(error);
     }
@@ -150,5 +152,5 @@ document.title = `${facts.name ?? facts.target} · Tepal`;
 byId("about").append(
   "Predicts ",
   element("b", {}, facts.target),
-  ` among ${facts.classes.length} classes, with ${facts.score}.`,
+  `, one of ${facts.classes.length} classes, with ${facts.score}.`,
 );

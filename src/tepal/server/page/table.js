@@ -8,7 +8,7 @@ const compact = (number) => String(Number(number.toPrecision(Math.abs(number) < 
 // Each field gives its controls, and how to get and set its value and to draw one at random.
 
 function numberField({ name, low, high, example, unit }) {
-  const whole = [low, high, example].every(Number.isInteger) && high - low > 1;
+  const whole = [low, high, example].every(Number.isInteger);
   const fine = 10 ** Math.floor(Math.log10((high - low || 1) / 20));
   const step = whole ? Math.max(fine, 1) : fine;
   const tidy = (value) => Number((Math.round(value / step) * step).toPrecision(15));
@@ -17,6 +17,7 @@ function numberField({ name, low, high, example, unit }) {
   Object.assign(slider, { ariaLabel: `${name}, as a slider`, tabIndex: -1 });
   box.oninput = () => box.value && (slider.value = box.value);
   slider.oninput = () => (box.value = tidy(slider.valueAsNumber));
+  slider.onchange = box.oninput;
   return {
     controls: [box, slider],
     hint: `${compact(low)} to ${compact(high)} ${unit}`,
