@@ -9,10 +9,11 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from threading import Barrier
 
 import joblib
 import pytest
-from workflow.samples import ENSEMBLE, FINISHED, bars, blobs, weights
+from workflow.samples import ENSEMBLE, FINISHED, SINGLE, bars, blobs, weights
 
 import tepal
 from tepal.workflow.crew import usable_cores
@@ -34,6 +35,19 @@ def expected():
 def test_several_threads_at_once(expected):
     with ThreadPoolExecutor(6) as pool:
         assert [weights(model) for model in pool.map(trained, JOBS * 2)] == expected * 2
+
+
+def test_trainings_that_end_together_take_different_names(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    together, save = Barrier(3, timeout=120), tepal.Model.save
+    monkeypatch.setattr(tepal.Model, "save", lambda *given: (together.wait(), save(*given)))
+
+    def train(seed):
+        return tepal.train(blobs(40), recipe=SINGLE, seed=seed, output=True, report=False)
+
+    with ThreadPoolExecutor(3) as pool:
+        models = list(pool.map(train, range(3)))
+    assert [tepal.load(model.path).record.seed for model in models] == [0, 1, 2]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="fork is safe only on Linux")

@@ -26,6 +26,7 @@ from tepal.workflow.outputs import (
     check_report,
     check_tuning_outputs,
     checkpoint_stem,
+    claiming,
     new_model_path,
     new_report_path,
 )
@@ -244,8 +245,8 @@ def train(
         model = Model(*training.train(dataset, procedure, folds, threads, tell, bookmark=bookmark))
         model.fit_seconds = time.perf_counter() - start
         if output:
-            # A new name is chosen again: another training may have taken the first meanwhile.
-            model.save(new_model_path(data) if output is True else output)
+            with claiming(output, data) as path:
+                model.save(path)
     _report_on(model, report)
     return model
 
@@ -300,8 +301,8 @@ def tune(
     model = Model(pipeline, record, evidence, study=searched)
     model.fit_seconds = time.perf_counter() - start
     if output:
-        path = new_model_path(data) if output is True else Path(output)
-        model.save(path)
+        with claiming(output, data) as path:
+            model.save(path)
         with replacing(path.with_suffix(TUNED_RECIPE)) as draft:
             draft.write_text(record.recipe.to_toml(), "utf-8")
     _report_on(model, report)

@@ -199,6 +199,14 @@ def test_a_damaged_checkpoint_is_never_used(train):
     assert not checkpoints()
 
 
+def test_a_checkpoint_whose_moments_do_not_fit_is_refused(train, monkeypatch):
+    with monkeypatch.context() as altered:
+        altered.setattr(progress.Keeper, "_moments", lambda keeper: keeper.model.weights)
+        train(stop=5)
+    with pytest.raises(TepalError, match="altered"):
+        train(resume=True)
+
+
 def test_a_short_training_neither_hashes_its_data_nor_writes(train, monkeypatch):
     calls = []
     for name in ("_digest", "write_archive"):

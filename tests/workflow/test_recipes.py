@@ -1,5 +1,8 @@
+import tomllib
+
 import numpy as np
 import pytest
+import tomli_w
 from workflow.samples import SINGLE, bars, blobs, weights
 
 import tepal
@@ -160,3 +163,27 @@ def test_a_network_is_widened_for_categories_and_keeps_its_metrics():
 def test_a_network_for_other_data_is_refused():
     with pytest.raises(TepalError, match=r"shape \(4,\), but the data has 6 features"):
         tepal.train(blobs(40, features=6), recipe=branched_network())
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_any_odd_value_in_a_recipe_is_refused_or_trains(recipe_file):
+    random, data = np.random.default_rng(0), blobs(40, gap=1)
+    oddities = [-1, 0, 10**12, 1e300, np.nan, "", "x", "9e9%", [], {}, [[]], True, [0], {"a": 1}]
+    for _ in range(120):
+        keys = node = tomllib.loads(BRANCHED)
+        keys["optimizer"]["config"]["learning_rate"] = {
+            "class_name": "CosineDecay",
+            "config": {"initial_learning_rate": 0.01, "decay_steps": "100%"},
+        }
+        while True:
+            places = list(node) if isinstance(node, dict) else range(len(node))
+            place = places[random.integers(len(places))]
+            if not isinstance(node[place], dict | list) or random.random() < 0.1:
+                break
+            node = node[place]
+        node[place] = oddities[random.integers(len(oddities))]
+        try:
+            model = tepal.train(data, recipe=recipe_file(tomli_w.dumps(keys)), epochs=1, quiet=True)
+        except TepalError:
+            continue
+        np.testing.assert_allclose(model.predict_proba(data).sum(axis=1), 1, atol=1e-5)

@@ -1,5 +1,6 @@
 """From a recipe to a compiled network that fits the data."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -101,7 +102,8 @@ def build_callbacks(recipe: Recipe, write_files: bool) -> list[nn.callbacks.Call
 
 def callback_files(recipe: Recipe) -> list[str]:
     keys = ((part.config, CALLBACKS.get(part.class_name)) for part in recipe.callbacks)
-    return [str(config[key]) for config, key in keys if key and key in config]
+    with _blaming("callbacks"):
+        return [os.fspath(config[key]) for config, key in keys if key and key in config]
 
 
 def callbacks_choose(recipe: Recipe) -> bool:

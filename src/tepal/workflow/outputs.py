@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import Literal
 
 from tepal.errors import TepalError
 from tepal.files import FilePath, cache_folder, check_writable
@@ -75,6 +76,23 @@ def new_model_path(data: object) -> Path:
     ends = (".tepal", ".html", TUNED_RECIPE)
     free = next(s for s in _numbered(stem) if not any(os.path.lexists(s + end) for end in ends))
     return Path(f"{free}.tepal")
+
+
+@contextmanager
+def claiming(output: FilePath | Literal[True], data: object) -> Iterator[Path]:
+    """The path for a model. A new name is held at once, as another training may end just now."""
+    if output is not True:
+        yield Path(output)
+        return
+    while True:
+        with suppress(FileExistsError):
+            (path := new_model_path(data)).touch(exist_ok=False)
+            break
+    try:
+        yield path
+    finally:
+        if not path.stat().st_size:
+            path.unlink()
 
 
 def _numbered(stem: str) -> Iterator[str]:
