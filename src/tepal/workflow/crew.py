@@ -8,6 +8,7 @@ from threading import Event, Semaphore
 from typing import Any, Self, TypeVar
 
 from tepal.engine.host import default_threads
+from tepal.nn.callbacks.progress import watched
 from tepal.workflow.recipe import whole_number
 
 Item = TypeVar("Item")
@@ -29,7 +30,7 @@ class Crew:
         self._seats = Semaphore(self._width)
         self._dismissed = Event()
         self._bar: Any = None
-        if epochs and (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        if epochs and watched():
             from tqdm import tqdm
 
             layout = "{percentage:3.0f}% |{bar:24}| {remaining} left - {desc}"

@@ -19,13 +19,17 @@ def describe(logs: Logs) -> str:
     )
 
 
+def watched() -> bool:
+    """Whether standard error is a terminal or a notebook's cell, where a line can be redrawn."""
+    return sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")
+
+
 class ProgbarLogger(Callback):
     """A line per epoch on standard error, under a bar with the figures and the time left."""
 
     def on_train_begin(self, logs: Logs) -> None:
         from tqdm import tqdm
 
-        watched = sys.stderr.isatty() or "ipykernel" in sys.modules
         steps = self.params["steps"]
         self._bar = tqdm(
             total=self.params["epochs"] * steps,
@@ -33,7 +37,7 @@ class ProgbarLogger(Callback):
             bar_format="{percentage:3.0f}% |{bar:24}| {remaining} left - {desc}",
             file=sys.stderr,
             leave=False,
-            disable=self.params["verbose"] == 2 or not watched,
+            disable=self.params["verbose"] == 2 or not watched(),
         )
 
     def on_epoch_begin(self, epoch: int, logs: Logs) -> None:
