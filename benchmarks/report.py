@@ -25,6 +25,6 @@ def report(rows, recipe):
 def races():
     return {
         "report on Iris": lambda: report(None, "auto"),
-        "report on 20,000 rows": lambda: report(20_000, "auto"),
+        # The shortest training leaves the report the least time.
         "report on 20,000 rows, `quick`": lambda: report(20_000, "quick"),
     }

@@ -54,7 +54,7 @@ def put(name, array):
 def test_a_loaded_model_answers_and_remembers_the_same(saved, tmp_path):
     loaded = tepal.load(saved.path)
     np.testing.assert_array_equal(loaded.predict_proba(ROWS), saved.predict_proba(ROWS))
-    assert loaded.to_dict() | {"fit_seconds": saved.fit_seconds} == saved.to_dict()
+    assert loaded.to_dict() == saved.to_dict() | {"fit_seconds": None, "report": None}
     np.testing.assert_array_equal(loaded.score.answers.labels, saved.score.answers.labels)
     loaded.save(tmp_path / "again.tepal")
     assert (tmp_path / "again.tepal").read_bytes() == saved.path.read_bytes()

@@ -90,7 +90,7 @@ class Chart:
     @property
     def upright(self) -> bool:
         """Whether the x axis's labels must be turned to fit side by side."""
-        return len(self.x.ticks) * (_longest(self.x) + 4) > self.inner_width
+        return len(self.x.ticks) * (_longest(self.x) + 8) > self.inner_width
 
     @property
     def bottom(self) -> float:
@@ -174,9 +174,10 @@ def text_width(text: str) -> float:
 def shortened(text: str, width: float = LABEL_WIDTH) -> str:
     """Without its middle if it is too wide: names that are alike often differ at the end."""
     text = " ".join(printable(text).splitlines())
-    short, keep = text, int(width / FONT_SIZE)
+    short, keep = text, min(len(text) - 1, int(2 * width / FONT_SIZE))
     while text_width(short) > width:
-        short, keep = f"{text[:keep]}…{text[-keep:]}", keep - 1
+        end = keep * 2 // 5
+        short, keep = f"{text[: keep - end]}…{text[len(text) - end :]}", keep - 1
     return short
 
 

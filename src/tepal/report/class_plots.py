@@ -23,7 +23,6 @@ from tepal.report.charts import (
     box,
     listing,
     scale,
-    shortened,
 )
 from tepal.report.subject import Subject
 
@@ -65,7 +64,7 @@ def class_shares(subject: Subject) -> Plot:
         above.append(Line([(0, 0), _on_circle(end)], WHITE, 1.5 * (share < 1)))
         if share >= SMALLEST_LABELLED_SHARE:
             above.append(Label(_on_circle(end - share / 2, 0.72), f"{share:.1%}", WHITE))
-        legend.append((f"{shortened(name, 85)} ({share:.1%})", colour))
+        legend.append((f"{name} ({share:.1%})", colour))
     chart = Chart(Axis(-1, 1), Axis(-1, 1), wedges + above, legend, width=250, height=None)
     return Plot("Class shares", charts=[chart])
 

@@ -1,6 +1,7 @@
 """Plots of a table's columns: how they differ by class, and how much the model relies on them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -130,10 +131,9 @@ def _boxes(subject: Subject, column: Column, values: NDArray[np.float64], labels
     if column.kind == "date":
         days = (x.start + (x.end - x.start) * share for share in (0.15, 0.85))
         x = x._replace(ticks=[(day, spell_date(day)[:10]) for day in days])
-    elif sum(len(text) for _, text in x.ticks) > 20:
-        x = x._replace(ticks=x.ticks[::2])
     y = listing([subject.classes[index] for index in shown])
-    return Chart(x, y, marks, title=column.name, width=NARROW, height=ROW_HEIGHT * len(shown))
+    chart = Chart(x, y, marks, title=column.name, width=NARROW, height=ROW_HEIGHT * len(shown))
+    return replace(chart, x=x._replace(ticks=x.ticks[::2])) if chart.upright else chart
 
 
 def _stacks(

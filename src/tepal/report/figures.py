@@ -113,7 +113,7 @@ def _draw_chart(axes: Axes, chart: Chart) -> None:
         )
         # Named afterwards, since a legend leaves out any name that starts with an underscore.
         for entry, (name, _) in zip(legend.get_texts(), chart.legend, strict=True):
-            entry.set_text(shortened(name))
+            entry.set_text(shortened(name, chart.width / _legend_columns(chart)))
 
 
 def _draw_picture(axes: Axes, picture: Picture) -> None:

@@ -71,7 +71,8 @@ def _rises(scorer: Scorer, data: Dataset, donors: Rows, columns: list[str]) -> N
         beliefs = np.asarray(scorer.pipeline.predict(table).probabilities, np.float32)[answers]
         return -np.log(beliefs.clip(SMALLEST_PROBABILITY))
 
-    return np.array([losses(_swapped(own, other, name)) for name in columns]) - losses(own)
+    rises: NDArray[np.float32] = np.array([losses(_swapped(own, other, n)) for n in columns])
+    return rises - losses(own)
 
 
 def _swapped(table: Table, donor: Table, name: str) -> Table:
