@@ -69,7 +69,7 @@ def _rises(scorer: Scorer, data: Dataset, donors: Rows, columns: list[str]) -> N
 
     def losses(table: Table) -> NDArray[np.float32]:
         beliefs = np.asarray(scorer.pipeline.predict(table).probabilities, np.float32)[answers]
-        return -np.log(beliefs.clip(SMALLEST_PROBABILITY))
+        return np.asarray(-np.log(beliefs.clip(SMALLEST_PROBABILITY)), np.float32)
 
     rises: NDArray[np.float32] = np.array([losses(_swapped(own, other, n)) for n in columns])
     return rises - losses(own)
