@@ -9,7 +9,17 @@ from statistics import geometric_mean
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 
-GROUPS = ("training", "prediction", "interfaces", "report", "serving", "scaling", "features", "shapes")
+GROUPS = (
+    "training",
+    "prediction",
+    "interfaces",
+    "reading",
+    "report",
+    "serving",
+    "scaling",
+    "features",
+    "shapes",
+)
 
 
 def main():

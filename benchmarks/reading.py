@@ -1,18 +1,23 @@
-"""Reading and encoding a large CSV file: Tepal against pandas with a ColumnTransformer.
+"""Reading and encoding: a CSV file against pandas with a ColumnTransformer, images against Pillow.
 
-Run `python benchmarks/reading.py`. Each side runs in a process of its own, so that its peak memory
-is its own. Imports are outside the clock but count toward memory.
+`python -m benchmarks.reading` gives peak memory, for which each side needs a process of its own.
 """
 
 import multiprocessing
 import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from PIL import Image
+
+from benchmarks.race import Race
+from tepal.data import fit_preprocessing, load
+
+SCRATCH = tempfile.TemporaryDirectory()
 
 
 def write_table(path, rows):
@@ -31,48 +36,75 @@ def write_table(path, rows):
     pd.DataFrame(columns).to_csv(path, index=False)
 
 
-def tepal_reader():
-    from tepal.data import fit_preprocessing, load
-
-    def read(path):
-        table = load(path).examples
-        return fit_preprocessing(table).apply(table)[0]
-
-    return read
+def with_tepal(path):
+    table = load(path).examples
+    return fit_preprocessing(table).apply(table)[0]
 
 
-def peer_reader():
-    """The same features, from a peer that is told the kind of every column."""
+def with_pandas(path, typed=True, engine="c"):
+    """The same features, from a peer that is told which columns are numbers."""
     from sklearn.compose import make_column_transformer
     from sklearn.impute import SimpleImputer
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-    def read(path):
-        names = list(pd.read_csv(path, nrows=0))
-        numbers, categories = names[:14], names[14:20]
-        types = dict.fromkeys(names, "category") | dict.fromkeys(numbers, "float32")
-        return make_column_transformer(
-            (make_pipeline(SimpleImputer(add_indicator=True), StandardScaler()), numbers),
-            (OneHotEncoder(sparse_output=False, dtype=np.float32), categories),
-        ).fit_transform(pd.read_csv(path, dtype=types))
-
-    return read
+    names = list(pd.read_csv(path, nrows=0))
+    numbers, categories = names[:14], names[14:20]
+    types = dict.fromkeys(names, "category") | dict.fromkeys(numbers, "float32")
+    return make_column_transformer(
+        (make_pipeline(SimpleImputer(add_indicator=True), StandardScaler()), numbers),
+        (OneHotEncoder(sparse_output=False, dtype=np.float32), categories),
+    ).fit_transform(pd.read_csv(path, dtype=types if typed else None, engine=engine))
 
 
-def measure(reader, path):
-    """Seconds, peak megabytes and the shape of the features."""
-    read = reader()
-    start = time.perf_counter()
-    shape = read(path).shape
-    return time.perf_counter() - start, peak_megabytes(), shape
+def table(rows):
+    path = Path(SCRATCH.name, f"{rows}.csv")
+    write_table(path, rows)
+    peer = partial(with_pandas, path)
+    assert with_tepal(path).shape == peer().shape
+    peers = {
+        "pandas (typed)": peer,
+        "pandas (untyped)": partial(peer, typed=False),
+        "pandas (Arrow)": partial(peer, engine="pyarrow"),
+    }
+    return Race(partial(with_tepal, path), peers)
 
 
-def peak_megabytes():
-    if sys.platform == "win32":
-        return float("nan")
-    import resource
+def folder(count, size, suffix, held):
+    """Smooth grey pictures of `size`, to be read at the size `held`."""
+    root, random = Path(SCRATCH.name, suffix), np.random.default_rng(0)
+    for number in range(count):
+        (root / str(number % 10)).mkdir(parents=True, exist_ok=True)
+        coarse = Image.fromarray(random.integers(256, size=(7, 7), dtype=np.uint8))
+        coarse.resize(size).save(root / str(number % 10) / f"{number}.{suffix}")
 
+    def pixels(path):
+        with Image.open(path) as image:
+            return np.asarray(image if size == held else image.resize(held, Image.BILINEAR))
+
+    def pillow(mapping):
+        return np.stack(list(mapping(pixels, root.glob("*/*"))))
+
+    peers = {
+        "Pillow": partial(pillow, map),
+        "Pillow (threads)": partial(pillow, ThreadPoolExecutor().map),
+    }
+    return Race(partial(load, root), peers)
+
+
+def races():
+    return {
+        "100,000 rows of 20 mixed columns": partial(table, 100_000),
+        "1,000,000 rows of 20 mixed columns": partial(table, 1_000_000),
+        "5,000 PNG files of 28×28": partial(folder, 5000, (28, 28), "png", (28, 28)),
+        "100 JPEG files of 2000×1500": partial(folder, 100, (2000, 1500), "jpg", (64, 48)),
+    }
+
+
+def peak_megabytes(read, path):
+    import resource  # Not on Windows.
+
+    read(path)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak / (1e6 if sys.platform == "darwin" else 1e3)
 
@@ -83,17 +115,11 @@ def in_new_process(function, *arguments):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        for rows in (100_000, 1_000_000):
-            path = Path(folder, f"{rows}.csv")
-            in_new_process(write_table, path, rows)
-            ours, our_peak, shape = in_new_process(measure, tepal_reader, path)
-            theirs, their_peak, their_shape = in_new_process(measure, peer_reader, path)
-            assert shape == their_shape
-            print(
-                f"{rows:>9,} rows: Tepal {ours:.2f} s, {our_peak:.0f} MB; "
-                f"peer {theirs:.2f} s, {their_peak:.0f} MB; {theirs / ours:.1f}× as fast"
-            )
+    for rows in (100_000, 1_000_000):
+        path = Path(SCRATCH.name, f"{rows}.csv")
+        in_new_process(write_table, path, rows)
+        ours, theirs = (in_new_process(peak_megabytes, r, path) for r in (with_tepal, with_pandas))
+        print(f"{rows:>9,} rows: Tepal {ours:.0f} MB, pandas {theirs:.0f} MB")
 
 
 if __name__ == "__main__":

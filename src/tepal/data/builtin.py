@@ -99,7 +99,7 @@ def whole(name: str) -> tuple[NDArray[Any], NDArray[np.uint8]]:
         rows = np.loadtxt(folder / "iris.csv", delimiter=",", skiprows=1)
         return rows[:, :-1], rows[:, -1].astype(np.uint8)
     rows = np.loadtxt(folder / "digits.csv.gz", np.uint8, delimiter=",")
-    return to_uint8(rows[:, :-1], white=16).reshape(-1, 8, 8), rows[:, -1]
+    return to_uint8(rows[:, :-1], white=16).reshape(-1, 8, 8), rows[:, -1].astype(np.uint8)
 
 
 def downloaded(name: str) -> ArrayParts:

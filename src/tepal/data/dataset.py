@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from tepal.errors import TepalError
 
 if TYPE_CHECKING:
     from tepal.data.images.examples import Images
@@ -53,3 +55,21 @@ class Dataset:
             times=None if self.times is None else self.times[rows],
             test=None,
         )
+
+
+def one_label_each(given: ArrayLike, count: int, things: str) -> Any:
+    """The labels along one axis, also from a column, or the one-hot rows of `to_categorical`."""
+    labels = given
+    if np.ndim(given) == 2:
+        rows = np.asarray(given)
+        labels = rows[:, 0] if rows.shape[1] == 1 else rows.argmax(1) if is_one_hot(rows) else rows
+    if np.shape(labels) != (count,):
+        raise TepalError(
+            f"Expected one label for each of {count:,} {things}, "
+            f"but the labels have the shape {np.shape(given)}."
+        )
+    return labels
+
+
+def is_one_hot(rows: NDArray[Any]) -> bool:
+    return rows.ndim == 2 and bool(np.isin(rows, (0, 1)).all() and (rows.sum(axis=1) == 1).all())

@@ -130,16 +130,23 @@ def _write_json_lines(tables: Iterable[Columns], path: Path) -> None:
 
 def _write_excel(tables: Iterable[Columns], path: Path) -> None:
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
-    with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
-        sheet = book.add_worksheet("predictions")
-        sheet.freeze_panes(1, 0)
-        for row, cells in enumerate(_rows(tables)):
-            if row >= _EXCEL_ROWS:
-                raise TepalError(f"Excel holds only {_EXCEL_ROWS:,} rows. Write .csv or .parquet.")
-            for column, cell in enumerate(cells):
-                write = sheet.write_string if isinstance(cell, str) else sheet.write_number
-                write(row, column, cell)
+    try:
+        with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
+            _fill_sheet(book.add_worksheet("predictions"), tables)
+    except FileCreateError as error:  # It wraps the OSError, such as that of a full disk.
+        raise error.args[0] from None
+
+
+def _fill_sheet(sheet: Any, tables: Iterable[Columns]) -> None:
+    sheet.freeze_panes(1, 0)
+    for row, cells in enumerate(_rows(tables)):
+        if row >= _EXCEL_ROWS:
+            raise TepalError(f"Excel holds only {_EXCEL_ROWS:,} rows. Write .csv or .parquet.")
+        for column, cell in enumerate(cells):
+            write = sheet.write_string if isinstance(cell, str) else sheet.write_number
+            write(row, column, cell)
 
 
 def _write_parquet(tables: Iterable[Columns], path: Path) -> None:

@@ -171,6 +171,14 @@ def test_frames_and_arrays_give_the_same_table(frame):
     assert_is_the_table(load(frame))
 
 
+@pytest.mark.parametrize("shape", [(30,), (30, 2), (30, 3)])
+def test_labels_may_be_one_hot_and_a_lone_feature_needs_no_second_axis(shape):
+    x, y = np.random.default_rng(0).normal(size=shape), np.arange(30) % 3
+    dataset = load((x, np.eye(3)[y]))
+    assert (dataset.labels == y).all()
+    assert (x.reshape(30, -1) == dataset.examples.numbers.T).all()
+
+
 def test_parquet_gives_the_same_table(tmp_path):
     pl.DataFrame(ROWS, HEADER, orient="row").write_parquet(tmp_path / "it's [é].parquet")
     assert_is_the_table(load(tmp_path / "it's [é].parquet"))
@@ -301,6 +309,8 @@ def test_an_encoding_is_stated_and_can_be_given(saved):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(TepalError, match=r"absent\.csv: there is no such file"):
         load(tmp_path / "absent.csv")
+    with pytest.raises(TepalError, match="not addresses: download"):
+        load("https://example.invalid/iris.csv")
 
 
 def test_too_many_columns_are_refused_at_the_first_line(saved):

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from tepal.data.images.examples import Images
 from tepal.data.images.pixels import Pixels, Shape, allocate, blocks, to_uint8, white_level
-from tepal.data.images.sizing import working_size
-from tepal.data.images.stacking import stack
+from tepal.data.images.stacking import stack, working_size
 from tepal.data.options import ReadOptions
 from tepal.errors import TepalError
 

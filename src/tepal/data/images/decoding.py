@@ -2,8 +2,8 @@
 
 import io
 import struct
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
@@ -12,17 +12,23 @@ from tepal.data.images.examples import Picture
 from tepal.data.images.limits import MAX_FILE_BYTES, MAX_IMAGE_PIXELS, check_bytes
 from tepal.data.images.listing import READ_ERRORS, File, unreadable
 from tepal.data.images.pixels import Pixels, border, to_uint8, white_level
+from tepal.data.images.plain_png import plain_png
 
 # Pillow is held to these: for some others, such as EPS, it would run another program.
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 DETAIL = 640  # The longest side at which a picture is ever examined.
+_SIZE_SAMPLE = 50
 
 DECODE_ERRORS = (*READ_ERRORS, ValueError, SyntaxError, struct.error, Image.DecompressionBombError)
 
 
 def decode(picture: Picture) -> Image.Image:
     """The picture upright, opaque and in 8-bit grey or RGB."""
-    with _opened(picture) as image:
+    try:
+        content = _content(picture)
+        if isinstance(content, bytes) and (image := plain_png(content)):
+            return _opaque(image)
+        image = _opened(content)
         if isinstance(picture, File) and (excess := max(image.size) // DETAIL) > 1:
             # A JPEG decodes several times faster at a fraction of its size.
             image.draft(None, (-(-image.width // excess), -(-image.height // excess)))
@@ -30,13 +36,23 @@ def decode(picture: Picture) -> Image.Image:
         if ExifTags.Base.Orientation in image.getexif():
             image = ImageOps.exif_transpose(image)
         return _opaque(_eight_bit(image))
+    except DECODE_ERRORS as error:
+        name = (isinstance(picture, File) and picture.name) or "the image"
+        unknown = f"it is not a {', '.join(FORMATS[:-1])} or {FORMATS[-1]} image"
+        cause = unknown if isinstance(error, UnidentifiedImageError) else error
+        raise unreadable(name, cause) from error
 
 
-def upright_size(picture: Picture) -> tuple[int, int]:
-    """The height and width that `decode` would give at full detail."""
-    with _opened(picture) as image:
-        on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        return (image.width, image.height) if on_its_side else (image.height, image.width)
+def usual_size(pictures: Sequence[Picture]) -> tuple[int, int]:
+    """The median height and width of a sample, once upright."""
+    sizes = []
+    for picture in pictures[:: max(1, len(pictures) // _SIZE_SAMPLE)]:
+        with suppress(*DECODE_ERRORS):  # It is reported when all are decoded.
+            image = _opened(_content(picture))
+            on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+            sizes.append(image.size if on_its_side else image.size[::-1])
+    height, width = np.median(sizes or [(1, 1)], axis=0)
+    return round(height), round(width)
 
 
 def resize(image: Image.Image, height: int, width: int) -> Image.Image:
@@ -66,25 +82,18 @@ def as_image(pixels: Pixels) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
 
 
-@contextmanager
-def _opened(picture: Picture) -> Iterator[Image.Image]:
-    name = (isinstance(picture, File) and picture.name) or "the image"
-    try:
-        if isinstance(picture, File):
-            check_bytes("it", picture.size(), MAX_FILE_BYTES)
-            with picture.open() as stream:  # Pillow's many small reads are slow in a zip.
-                content = io.BytesIO(stream.read())
-            yield _within_limit(Image.open(content, formats=FORMATS))
-        else:
-            yield _within_limit(picture if isinstance(picture, Image.Image) else as_image(picture))
-    except UnidentifiedImageError as error:
-        formats = f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}"
-        raise unreadable(name, f"it is not a {formats} image") from error
-    except DECODE_ERRORS as error:
-        raise unreadable(name, error) from error
+def _content(picture: Picture) -> bytes | Image.Image:
+    if not isinstance(picture, File):
+        return picture if isinstance(picture, Image.Image) else as_image(picture)
+    check_bytes("it", picture.size(), MAX_FILE_BYTES)
+    with picture.open() as stream:  # Pillow's many small reads are slow in a zip.
+        return stream.read()
 
 
-def _within_limit(image: Image.Image) -> Image.Image:
+def _opened(content: bytes | Image.Image) -> Image.Image:
+    image = (
+        Image.open(io.BytesIO(content), formats=FORMATS) if isinstance(content, bytes) else content
+    )
     if not 0 < image.width * image.height <= MAX_IMAGE_PIXELS:
         raise ValueError(
             f"it has {image.width:,}×{image.height:,} pixels; the limit is {MAX_IMAGE_PIXELS:,}"

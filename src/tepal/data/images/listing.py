@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from tepal.data.images.limits import MAX_ARCHIVE_BYTES, check_bytes
 from tepal.errors import TepalError
+from tepal.files import FilePath
 
 # What reading a damaged, encrypted or missing file raises, bare or inside a zip or gzip.
 READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -22,6 +23,7 @@ _IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp"),
     *(".pbm", ".pgm", ".ppm", ".pnm", ".avif", ".heic", ".heif"),
 )
+_DIGITS = re.compile(r"([0-9]{1,18})")
 _UTF8_NAME = 0x800  # A zip entry's flag.
 
 
@@ -44,29 +46,28 @@ class File:
     """A file on disk, in a zip or in memory, with the name that the user knows it by."""
 
     name: str
-    content: Path | bytes | tuple[Archive, zipfile.ZipInfo]
+    content: FilePath | bytes | tuple[Archive, zipfile.ZipInfo]
 
     def __post_init__(self) -> None:
         # A name becomes a class and is written out as UTF-8, but Linux allows any bytes in one,
         # and macOS stores "é" as two characters.
-        name = self.name.encode(errors="surrogateescape").decode(errors="backslashreplace")
-        object.__setattr__(self, "name", unicodedata.normalize("NFC", name))
+        if not self.name.isascii():
+            name = self.name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+            object.__setattr__(self, "name", unicodedata.normalize("NFC", name))
 
     def open(self) -> IO[bytes]:
-        match self.content:
-            case bytes(content):
-                return io.BytesIO(content)
-            case (archive, member):
-                return archive.zip.open(member)
-        return self.content.open("rb")
+        if isinstance(self.content, tuple):
+            return self.content[0].zip.open(self.content[1])
+        if isinstance(self.content, bytes):
+            return io.BytesIO(self.content)
+        return io.FileIO(self.content)
 
     def size(self) -> int:
-        match self.content:
-            case bytes(content):
-                return len(content)
-            case (_, member):
-                return member.file_size
-        return self.content.stat().st_size
+        if isinstance(self.content, tuple):
+            return self.content[1].file_size
+        if isinstance(self.content, bytes):
+            return len(self.content)
+        return os.stat(self.content).st_size  # noqa: PTH116  (A Path costs more than the call.)
 
 
 def list_files(path: Path) -> list[File]:
@@ -89,8 +90,9 @@ def is_image_name(name: str) -> bool:
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts `2` before `10`."""
-    pieces = re.split(r"([0-9]{1,18})", name)
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)], name
+    pieces: list[Any] = _DIGITS.split(name)
+    pieces[1::2] = map(int, pieces[1::2])
+    return pieces, name
 
 
 def _in_folder(root: Path) -> list[File]:
@@ -104,7 +106,7 @@ def _in_folder(root: Path) -> list[File]:
         above = {parent.resolve() for parent in (here, *here.parents)}
         children[:] = [c for c in children if _visible(c) and (here / c).resolve() not in above]
         prefix = "".join(f"{part}/" for part in here.relative_to(root).parts)
-        files += [File(prefix + name, here / name) for name in names if _visible(name)]
+        files += [File(prefix + name, folder + os.sep + name) for name in names if _visible(name)]
     return files
 
 

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from tepal.data.dataset import Flags
 from tepal.data.images.examples import Images
 from tepal.data.images.limits import MAX_SIDE
-from tepal.data.images.marks import Marks
+from tepal.data.images.marks.form import Marks
+from tepal.data.images.marks.traits import measure
 from tepal.data.images.pixels import Pixels, Shape, blocks
 from tepal.data.images.stacking import in_threads
-from tepal.data.images.traits import measure
 from tepal.errors import TepalError
 
 Side = Annotated[int, msgspec.Meta(ge=1, le=MAX_SIDE)]
@@ -119,7 +119,7 @@ def _redraw_unfamiliar(images: Images, marks: Marks) -> tuple[Pixels, Flags]:
     if not rows:
         return images.pixels, {}
 
-    from tepal.data.images.redrawing import redraw
+    from tepal.data.images.marks.redrawing import redraw
 
     pixels = images.take(np.arange(len(images))).pixels
     flags: Flags = {}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tepal.data.dataset import Dataset
+from tepal.data.dataset import Dataset, one_label_each
 from tepal.data.images.arrays import from_pixels
 from tepal.data.images.examples import Images
 from tepal.data.images.listing import File, is_image_name
@@ -25,14 +25,16 @@ _NAMED = 10  # Files that one message lists.
 
 
 def from_pair(images: Images, labels: ArrayLike, shape: Shape | None) -> Dataset:
+    labels = np.asarray(one_label_each(labels, len(images), "images"))
     dataset = _assemble([""], lambda *_: (images, labels, []), shape)
-    return replace(dataset, text_labels=isinstance(np.asarray(labels).flat[0], str))
+    return replace(dataset, text_labels=isinstance(labels[0], str))
 
 
 def from_arrays(parts: ArrayParts, options: ReadOptions, shape: Shape | None) -> Dataset:
     def read(stems: list[str], shape: Shape | None) -> tuple[Images, ArrayLike, list[str]]:
         images, labels = ([parts[stem][kind]() for stem in stems] for kind in ("images", "labels"))
-        return from_pixels(_joined(images), options, shape), _joined(labels), []
+        examples = from_pixels(_joined(images), options, shape)
+        return examples, one_label_each(_joined(labels), len(examples), "images"), []
 
     complete = [stem for stem, part in parts.items() if len(part) == 2]
     lone = [stem for stem in parts if stem not in complete]
@@ -83,27 +85,13 @@ def _assemble(
         notes.append(f"Only the test part, {test[0]!r}, is read.")
         train, test = test, []
     images, labels, warnings = read(train, shape)
-    codes, classes = encode_labels(_one_each(labels, images), alone=shape is not None)
+    codes, classes = encode_labels(labels, alone=shape is not None)
     dataset = Dataset(images, codes, classes, notes=tuple(notes), warnings=tuple(warnings))
     if not test:
         return dataset
     images, labels, more = read(test, images.layout)
-    held_out = Dataset(images, match_labels(_one_each(labels, images), classes), classes)
+    held_out = Dataset(images, match_labels(labels, classes), classes)
     return replace(dataset, test=held_out, warnings=(*warnings, *more))
-
-
-def _one_each(given: ArrayLike, images: Images) -> NDArray[Any]:
-    labels = np.asarray(given)
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        labels = labels[:, 0]
-    elif labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
-        labels = labels.argmax(axis=1)  # One-hot, as `to_categorical` makes them.
-    if labels.shape != (len(images),):
-        raise TepalError(
-            f"Expected one label for each of {len(images):,} images, "
-            f"but the labels have the shape {labels.shape}."
-        )
-    return labels
 
 
 def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from tepal.data.dataset import is_one_hot
 from tepal.data.images import idx, npy
 from tepal.data.images.arrays import as_batch, as_pixels
 from tepal.data.images.examples import Picture
@@ -64,9 +65,13 @@ def is_pair(source: Any) -> bool:
     examples, labels = source
     if any(isinstance(item, str | os.PathLike) or _is_picture(item) for item in source):
         return False
-    # Two arrays of one shape are two images.
+    # Two arrays of one shape are two images, unless there are as many features as classes.
     shape = getattr(labels, "shape", ())
-    return len(shape) < 2 or getattr(examples, "shape", None) != shape
+    return (
+        len(shape) < 2
+        or getattr(examples, "shape", None) != shape
+        or is_one_hot(np.asarray(labels))
+    )
 
 
 def contents(path: Path) -> tuple[ArrayParts, list[File]]:
@@ -75,9 +80,11 @@ def contents(path: Path) -> tuple[ArrayParts, list[File]]:
         raise TepalError(f"Cannot read {path}: there is no such file or folder.")
     if _is_collection(path):
         files = list_files(path)
-        parts = idx.idx_parts(files) or npy.npy_parts(sorted(path.glob("*.npy")))
         classes = {file.name.rpartition("/")[0] for file in files if is_image_name(file.name)}
-        return ({}, files) if len(classes) > 1 or not parts else (parts, [])
+        if len(classes) > 1:
+            return {}, files
+        parts = idx.idx_parts(files) or npy.npy_parts(sorted(path.glob("*.npy")))
+        return parts, [] if parts else files
     if path.suffix.lower() == ".npz":
         return npy.npz_parts(path), []
     if path.suffix.lower() == ".npy":

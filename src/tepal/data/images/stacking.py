@@ -4,16 +4,15 @@ import math
 import multiprocessing
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from tepal.data.images.examples import Images, Picture
+from tepal.data.images.limits import MAX_SIDE
 from tepal.data.images.listing import File
 from tepal.data.images.pixels import Pixels, Shape, allocate, blocks
-from tepal.data.images.sizing import working_size
 from tepal.data.options import ReadOptions
 from tepal.errors import TepalError
 
@@ -21,9 +20,10 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Run = tuple[Pixels, dict[int, str]]  # Pixels, and the message for each row that failed.
 
-_WORTH_PROCESSES = 8000  # Files, for the time that processes take to start.
+_WORTH_PROCESSES = 16_000  # Files, for the time that processes take to start.
 _SMALL_BYTES = 8192
-_SIZE_SAMPLE = 50  # Pictures whose sizes choose the working size.
+_LARGEST_KEPT = 96  # Small images were made small on purpose, and stay as they are.
+_SHRUNK = 64
 
 
 def stack(
@@ -40,7 +40,9 @@ def stack_readable(
     pictures: Sequence[Picture], options: ReadOptions, shape: Shape | None, like: object = None
 ) -> tuple[Images, dict[int, str]]:
     """The pictures that can be read, and what is wrong with each of the others, by position."""
-    held = shape or (*working_size(_usual_size(pictures), options), 3)
+    from tepal.data.images.decoding import usual_size
+
+    held = shape or (*working_size(usual_size(pictures), options), 3)
     pixels = allocate(len(pictures), held, like)
     failures: dict[int, str] = {}
     start = 0
@@ -56,6 +58,20 @@ def stack_readable(
     if shape is None and _all_grey(images.pixels):
         images = Images(_greyed(images.pixels), images.names, images.originals)
     return images, failures
+
+
+def working_size(usual: tuple[int, int], options: ReadOptions) -> tuple[int, int]:
+    """The height and width that were asked for, or else ones that suit images of `usual` size."""
+    if (asked := options.image_size) is None:
+        scale = 1 if max(usual) <= _LARGEST_KEPT else _SHRUNK / max(usual)
+        return max(1, round(usual[0] * scale)), max(1, round(usual[1] * scale))
+    sides = tuple(asked) if isinstance(asked, tuple | list) else (asked, asked)
+    if len(sides) != 2 or not all(side in range(1, MAX_SIDE + 1) for side in sides):
+        raise TepalError(
+            f"--image-size must be a side, or a height and a width, from 1 to {MAX_SIDE} pixels, "
+            f"not {asked}."
+        )
+    return int(sides[0]), int(sides[1])
 
 
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
@@ -85,7 +101,7 @@ def _decoded_runs(pictures: Sequence[Picture], shape: Shape) -> Iterator[Run]:
 
         share = min(-(-len(pictures) // cpu_count()), 2**26 // math.prod(shape))
         with ProcessPoolExecutor(cpu_count()) as pool:
-            yield from pool.map(work, runs(share))
+            yield from pool.map(work, runs(64), chunksize=max(1, share // 64))
 
 
 def _is_small(picture: Picture) -> bool:
@@ -96,31 +112,25 @@ def _is_small(picture: Picture) -> bool:
 
 
 def _decode_run(pictures: Sequence[Picture], shape: Shape) -> Run:
-    from tepal.data.images.decoding import as_array, decode, resize, with_channels
+    from PIL import Image
+
+    from tepal.data.images.decoding import decode, resize, with_channels
 
     height, width, channels = shape
-    pixels = np.zeros((len(pictures), *shape), np.uint8)
-    failures = {}
+    images, failures = {}, {}
     for row, picture in enumerate(pictures):
         try:
             image = decode(picture)
         except TepalError as error:
             failures[row] = str(error)
-        else:  # A grey image fills all three channels as it is.
-            image = with_channels(image, 1) if channels == 1 else image
-            pixels[row] = as_array(resize(image, height, width))
-    return pixels, failures
-
-
-def _usual_size(pictures: Sequence[Picture]) -> tuple[int, int]:
-    from tepal.data.images.decoding import upright_size
-
-    sizes = []
-    for picture in pictures[:: max(1, len(pictures) // _SIZE_SAMPLE)]:
-        with suppress(TepalError):  # It is reported when all are read.
-            sizes.append(upright_size(picture))
-    height, width = np.median(sizes or [(1, 1)], axis=0)
-    return round(height), round(width)
+        else:
+            images[row] = resize(with_channels(image, 1) if channels == 1 else image, height, width)
+    # One tall sheet is cheaper than an array for each. If it is grey, it fills every channel.
+    grey = all(image.mode == "L" for image in images.values())
+    sheet = Image.new("L" if grey else "RGB", (width, height * len(pictures)))
+    for row, image in images.items():
+        sheet.paste(image, (0, row * height, width, (row + 1) * height))
+    return np.asarray(sheet).reshape(len(pictures), height, width, -1), failures
 
 
 def _all_grey(pixels: Pixels) -> bool:

@@ -135,6 +135,8 @@ class Grid:
     """What file names in the cells are relative to."""
     notes: tuple[str, ...] = ()
     test: Grid | None = None
+    declared_rows: int = 0
+    """How many rows all chunks have together, if the file says so in advance."""
 
     @classmethod
     def of(cls, names: Iterable[object] | None, columns: Sequence[Cells], first: int = 1) -> Grid:

@@ -1,7 +1,7 @@
 """Separated text: choosing the tokeniser's options, and reading in blocks of whole lines.
 
 Python's `csv` reads small files, the two ends of large ones, and any block with something odd in
-it, because it starts at once and knows its line. `regular` reads the rest, much faster.
+it, because it starts at once and knows its line. `bulk` reads the rest, much faster.
 """
 
 import csv
@@ -16,9 +16,9 @@ from typing import TextIO
 
 from tepal.data.options import ReadOptions
 from tepal.data.tables.cells import Grid
+from tepal.data.tables.formats.bulk import RegularRows
 from tepal.data.tables.formats.header import usual_length
 from tepal.data.tables.formats.outline import Outline, Record
-from tepal.data.tables.formats.regular import RegularRows
 from tepal.data.tables.numerals import is_numeral
 from tepal.errors import TepalError
 

@@ -3,7 +3,6 @@
 import bz2
 import gzip
 import io
-import json
 import lzma
 import os
 import re
@@ -16,22 +15,20 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, TextIO
-
-import numpy as np
+from typing import IO, Any
 
 from tepal.data.options import ReadOptions
 from tepal.data.tables.cells import Grid
 from tepal.data.tables.formats.delimited import read_delimited, read_lines
-from tepal.data.tables.formats.frames import grid_of, grid_of_pair, grid_of_records
+from tepal.data.tables.formats.frames import grid_of
+from tepal.data.tables.formats.json_lines import is_json, read_json
+from tepal.data.tables.formats.numpy_files import read_numpy
 from tepal.data.tables.formats.parquet import read_parquet
 from tepal.data.tables.formats.workbook import read_workbook
 from tepal.errors import TepalError
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".jsonl")
 COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
-_JSON_START = re.compile(r'([#/`].*\n)*\s*(\[\s*)?\{\s*"')
-_BLOCK = 2**20
 
 
 def read_grids(source: Any, options: ReadOptions, known: Collection[str] = ()) -> Iterator[Grid]:
@@ -44,6 +41,8 @@ def read_grids(source: Any, options: ReadOptions, known: Collection[str] = ()) -
             with copy.open("wb") as file:
                 shutil.copyfileobj(sys.stdin.buffer, file)
             yield from _read_file(copy, "standard input", options, known)
+    elif re.match(r"https?://", str(source)):
+        raise TepalError(f"Tepal reads files, not addresses: download {source} first.")
     else:
         path = Path(source).expanduser()
         for grid in _read_file(path, str(source), options, known):
@@ -68,7 +67,7 @@ def _read_file(
         if magic.startswith(b"PAR1"):
             yield from read_parquet(path)
         elif magic.startswith(b"\x93NUMPY") or (magic.startswith(b"PK") and b".npy" in magic):
-            yield _read_numpy(path)
+            yield read_numpy(path)
         elif magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) and not zipped_table(path):
             yield read_workbook(path, options, known)
         else:
@@ -109,8 +108,8 @@ def _decompressed(path: Path, magic: bytes) -> Iterator[IO[bytes]]:
 def _read_text(data: IO[bytes], options: ReadOptions, known: Collection[str]) -> Iterator[Grid]:
     with io.TextIOWrapper(data, options.encoding or _detect_encoding(data)) as stream:
         head = read_lines(stream).removeprefix("\ufeff")
-        if _JSON_START.match(head):
-            grids = _read_json(head, stream)
+        if is_json(head):
+            grids = read_json(head, stream)
         elif re.match(r"\s*<(!doctype|html|\?xml|table)", head, re.IGNORECASE):
             raise TepalError("It is a web page or XML, not a table. Download or export it as CSV.")
         else:
@@ -135,54 +134,3 @@ def _detect_encoding(data: IO[bytes]) -> str:
     if encoding is None:
         raise TepalError("It is not text, Excel, Parquet or NumPy data.")
     return encoding
-
-
-def _read_json(block: str, stream: TextIO) -> Iterator[Grid]:
-    """JSON Lines, or one array of objects."""
-    if block.lstrip().startswith("["):
-        yield grid_of(json.loads(block + stream.read()))
-        return
-    keys: dict[str, None] = {}
-    line = 0
-    while block:
-        records = {}
-        for text in io.StringIO(block):
-            line += 1
-            if text.strip():
-                records[line] = _json_object(text, line)
-        grid = grid_of_records(list(records.values()), keys)
-        keys |= {key: None for record in records.values() for key in record}
-        yield replace(grid, lines=np.array(list(records), np.int64), line_word="line")
-        block = read_lines(stream, _BLOCK)
-
-
-def _json_object(text: str, line: int) -> dict[str, Any]:
-    try:
-        record = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise TepalError(f"Line {line} is not one JSON object: {error.msg}.") from error
-    if not isinstance(record, dict):
-        raise TepalError(f"Line {line} is not a JSON object.")
-    return record
-
-
-def _read_numpy(path: Path) -> Grid:
-    """One array; or, in an archive, features with labels, or one array for each column."""
-    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-    if isinstance(loaded, np.ndarray):
-        return grid_of(loaded)
-    with loaded:
-        test = {name: loaded[name] for name in loaded if re.search(r"(\b|_)test(\b|_)", name)}
-        train = {name: loaded[name] for name in loaded if name not in test}
-    if train and test:
-        return replace(_of_arrays(train), test=_of_arrays(test))
-    return _of_arrays(train or test)
-
-
-def _of_arrays(arrays: dict[str, Any]) -> Grid:
-    widest_first = sorted(arrays.values(), key=np.size, reverse=True)
-    if all(array.ndim == 1 for array in widest_first) and len(arrays) != 1:
-        return grid_of(arrays)
-    if len(arrays) > 2:
-        raise TepalError(f"Expected an array of features and one of labels: {', '.join(arrays)}.")
-    return grid_of_pair(*widest_first) if len(arrays) == 2 else grid_of(*widest_first)

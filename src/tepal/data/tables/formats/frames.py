@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tepal.data.dataset import one_label_each
 from tepal.data.tables.cells import Cells, Grid
 from tepal.data.tables.limits import check_size
 from tepal.errors import TepalError
@@ -47,13 +48,9 @@ def grid_of(source: Any) -> Grid:
 
 def grid_of_pair(features: Any, labels: Any) -> Grid:
     """The features, with the labels as their last column."""
-    grid = grid_of(features)
-    if np.ndim(labels) == 2 and np.shape(labels)[1] == 1:
-        labels = np.asarray(labels)[:, 0]
-    if np.ndim(labels) != 1 or len(labels) != len(grid):
-        raise TepalError(
-            f"Expected one label for each of {len(grid):,} rows, not shape {np.shape(labels)}."
-        )
+    one_feature = getattr(features, "ndim", None) == 1 and np.asarray(features).dtype.names is None
+    grid = _of_columns(None, [features]) if one_feature else grid_of(features)
+    labels = one_label_each(labels, len(grid), "rows")
     name = getattr(labels, "name", None) or "label"
     whole = Grid.of([*grid.columns, name], [*grid.columns.values(), cells_of(labels)])
     return replace(whole, named=grid.named)

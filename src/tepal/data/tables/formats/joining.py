@@ -22,7 +22,7 @@ def join(chunks: Iterable[Grid]) -> Grid:
     notes: list[str] = []
     lines, rows = [], 0
     for chunk in chain([first, second], remaining):
-        check_size(rows + len(chunk), len(chunk.columns))
+        check_size(max(rows + len(chunk), chunk.declared_rows), len(chunk.columns))
         for name, cells in chunk.columns.items():
             columns[name].put(rows, cells)
         lines.append(chunk.lines)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ def read_parquet(path: Path) -> Iterator[Grid]:
     with _opened(path) as file:
         schema, rows = file.schema_arrow, 0
         for batch in file.iter_batches(max(2048, _CHUNK_CELLS // max(1, len(schema)))):
-            yield Grid.of(schema.names, list(map(cells_of, batch.columns)), rows + 1)
+            grid = Grid.of(schema.names, list(map(cells_of, batch.columns)), rows + 1)
+            yield replace(grid, declared_rows=file.metadata.num_rows)
             rows += len(batch)
         if not rows:
             yield Grid.of(schema.names, [cells_of([])] * len(schema))

@@ -7,8 +7,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from tepal.data.images.marks.traits import FAINT, Trait, Traits, measure
 from tepal.data.images.pixels import Pixels, border
-from tepal.data.images.traits import FAINT, Trait, Traits, measure
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Ranges = dict[Trait, tuple[Share, Share]]

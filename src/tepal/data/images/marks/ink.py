@@ -7,7 +7,7 @@ from PIL import Image
 from scipy import ndimage
 
 from tepal.data.images.decoding import DETAIL, as_array
-from tepal.data.images.pieces import (
+from tepal.data.images.marks.pieces import (
     Plane,
     bounding_box,
     find_strokes,

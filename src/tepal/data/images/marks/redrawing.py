@@ -6,11 +6,11 @@ from scipy import ndimage
 
 from tepal.data.images.decoding import decode, with_channels
 from tepal.data.images.examples import Picture
-from tepal.data.images.ink import Ink, lift
-from tepal.data.images.marks import Marks
-from tepal.data.images.pieces import Plane
+from tepal.data.images.marks.form import Marks
+from tepal.data.images.marks.ink import Ink, lift
+from tepal.data.images.marks.pieces import Plane
+from tepal.data.images.marks.traits import Trait, ink_traits
 from tepal.data.images.pixels import Pixels, Shape
-from tepal.data.images.traits import Trait, ink_traits
 
 _CANVAS = 112  # Drawing is done on a canvas about this wide, then averaged down.
 
