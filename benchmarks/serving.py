@@ -23,7 +23,7 @@ import tepal
 from benchmarks.race import Race
 from tepal.server import running
 
-REQUESTS = 320
+REQUESTS = 128
 
 
 class Rows(BaseModel):
