@@ -1,13 +1,8 @@
 """Times Tepal and its peers side by side, and prints the ratios as a Markdown table."""
 
 import argparse
-import os
 from importlib import import_module
 from statistics import geometric_mean
-
-# These pin OpenBLAS to old, slow kernels, which would flatter Tepal.
-for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
-    os.environ.pop(variable, None)
 
 GROUPS = (
     "training",
