@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from tepal.data import ImagePreprocessing, Images
+from tepal.data.images.marks.form import Marks
 from tepal.workflow.auto.parts import adamw, clamp, layer, one_cycle, output, power_of_two, smoothed
 from tepal.workflow.recipe import Finish, Layer, Recipe
 from tepal.workflow.scores import Labels
@@ -15,11 +16,15 @@ SMALL_SIDE = 20
 
 def auto(images: Images, labels: Labels) -> tuple[Recipe, str]:
     """The recipe, and its augmentation in words."""
-    augmentation, sentence = _augmentation(images, labels)
-    layers, side = _stem(images, 16)
+    marks = ImagePreprocessing.fit(images, labels).marks
+    augmentation, sentence = _augmentation(images, marks)
+    # Texture takes more and finer filters than a pen's lines do, and is easier to memorise.
+    textured = not (marks and marks.strokes)
+    layers, side = _stem(images, 24, 3, "same") if textured else _stem(images, 16, 5, "valid")
     padding = "valid" if side >= 12 else "same"
     layers += _convolution(32, 3, padding=padding)
     layers += _convolution(48, 3, pool=side >= 4, padding=padding)
+    layers += _head(dropout=0.15 * textured)
 
     epochs = clamp(6 * math.sqrt(60_000 / len(images)), 4, 100)
     closing, peak, last = max(1, round(epochs / 6)), 0.01, 0.1
@@ -28,15 +33,15 @@ def auto(images: Images, labels: Labels) -> tuple[Recipe, str]:
         batch_size=power_of_two(len(images) / 40, 16, 128),
         holdout=_holdout(images),
         finish=Finish(closing, peak * last),
-        optimizer=adamw(one_cycle(peak, last=last), weight_decay=0.01),
+        optimizer=adamw(one_cycle(peak, last=last), weight_decay=0.1),
         loss=smoothed(0.1),
-        layers=(layer("Rescaling", scale=1 / 255), *augmentation, *layers, *_head()),
+        layers=(layer("Rescaling", scale=1 / 255), *augmentation, *layers),
     )
     return recipe, sentence
 
 
 def quick(images: Images) -> Recipe:
-    layers, side = _stem(images, 8)
+    layers, side = _stem(images, 12, 5, "valid")
     layers += _convolution(32, 3, pool=side >= 4, padding="valid" if side >= 8 else "same")
     return Recipe(
         epochs=clamp(60_000 / len(images), 1, 20),
@@ -52,22 +57,21 @@ def _holdout(images: Images) -> float:
     return round(min(0.2, MOST_HELD_IMAGES / len(images)), 6)
 
 
-def _stem(images: Images, filters: int) -> tuple[list[Layer], int]:
+def _stem(images: Images, filters: int, size: int, padding: str) -> tuple[list[Layer], int]:
     """The first block, which brings a large image down to a like size, and the side it leaves."""
     side = min(images.layout[:2])
     if side < SMALL_SIDE:
         return _convolution(filters, 3, padding="same"), side
     stride = max(1, round(side / 36))
-    size = max(5, stride)
-    layers = _convolution(filters, size, pool=True, strides=stride)
-    return layers, ((side - size) // stride + 1) // 2
+    size = max(size, stride)
+    layers = _convolution(filters, size, pool=True, strides=stride, padding=padding)
+    return layers, math.ceil((side if padding == "same" else side - size + 1) / stride) // 2
 
 
-def _augmentation(images: Images, labels: Labels) -> tuple[list[Layer], str]:
+def _augmentation(images: Images, marks: Marks | None) -> tuple[list[Layer], str]:
     """Only what keeps any class what it is: images are never mirrored."""
     if min(images.layout[:2]) < SMALL_SIDE:
         return [], "none, as the images are too small to move"
-    marks = ImagePreprocessing.fit(images, labels).marks
     drawings = marks is not None and marks.strokes
     if not drawings and len(images) >= 20_000:
         return [], "none, as there are many images and they are not line drawings"
@@ -93,9 +97,10 @@ def _convolution(filters: int, size: int, pool: bool = False, **config: Any) -> 
     return [convolution, *[layer("MaxPooling2D", pool_size=2)] * pool, *_normalised_relu()]
 
 
-def _head() -> list[Layer]:
+def _head(dropout: float = 0.0) -> list[Layer]:
+    thinning = [layer("Dropout", rate=dropout)] if dropout else []
     hidden = layer("Dense", units=128, use_bias=False)
-    return [layer("Flatten"), hidden, *_normalised_relu(), output()]
+    return [layer("Flatten"), *thinning, hidden, *_normalised_relu(), output()]
 
 
 def _normalised_relu() -> list[Layer]:
