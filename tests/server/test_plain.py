@@ -1,4 +1,5 @@
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import pytest
@@ -22,7 +23,8 @@ def answer_together(model, rows):
     async def gather():
         return await asyncio.gather(*map(plain.answer, rows))
 
-    return asyncio.run(gather())
+    with ThreadPoolExecutor(1) as pool:  # The browser may hold this thread's event loop.
+        return pool.submit(asyncio.run, gather()).result()
 
 
 def test_rows_that_wait_together_get_the_answers_of_the_full_reader(table_model):

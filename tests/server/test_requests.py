@@ -115,6 +115,13 @@ def test_a_bad_table_is_refused_by_the_name_that_it_came_with(tables, content):
     assert "upload" not in response.text
 
 
+def test_skipped_lines_of_an_upload_are_told(tables):
+    assert "notes" not in tables.post("/predict", content=csv_of(20)).json()
+    answered = tables.post("/predict", content=b"Customers in May\n" + csv_of(20)).json()
+    assert len(answered["predictions"]) == 20
+    assert "line" in " ".join(answered["notes"]).lower()
+
+
 def test_bad_image_requests_are_refused(images):
     for content in (b"text", b"", png_of(300)[:60]):
         assert_refused(images.post("/predict", files={"file": ("7.png", content)}), 422, "7.png")

@@ -2,7 +2,7 @@
 
 import tempfile
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -49,10 +49,11 @@ def with_seen(batch: Predictions, preprocessing: Preprocessing) -> list[Predicti
     return answers
 
 
-def as_json(batches: Iterable[list[Prediction]]) -> Response:
+def as_json(batches: Iterable[list[Prediction]], notes: Sequence[str] = ()) -> Response:
     """Encoded a batch at a time, which holds neither the interpreter nor much memory for long."""
     items = b",".join(msgspec.json.encode(answers)[1:-1] for answers in batches)
-    return Response(b'{"predictions":[%b]}' % items, media_type="application/json")
+    more = b',"notes":' + msgspec.json.encode(notes) if notes else b""  # Known only now.
+    return Response(b'{"predictions":[%b]%b}' % (items, more), media_type="application/json")
 
 
 def as_file(batches: Iterable[Predictions], suffix: str) -> Response:

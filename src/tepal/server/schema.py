@@ -44,6 +44,8 @@ def openapi(model: Model, limits: Limits) -> Schema:
         parameters = {name: parameters[name] for name in ("format", "seen")}
         stated = f"{limits.pixels:,} pixels in all"
 
+    answered = _object({"predictions": _array_of("Prediction")})
+    answered["properties"]["notes"] = {"type": "array", "items": {"type": "string"}}
     refusal = _object({"detail": {"type": "string"}})
     predict = {
         "operationId": "predict",
@@ -51,7 +53,7 @@ def openapi(model: Model, limits: Limits) -> Schema:
         "parameters": [{"name": n, "in": "query", "schema": s} for n, s in parameters.items()],
         "requestBody": {"required": True, "content": bodies},
         "responses": {
-            "200": _response("The answers.", _object({"predictions": _array_of("Prediction")})),
+            "200": _response("The answers.", answered),
             "413": _response(f"Over {limits.body_bytes:,} bytes, or {stated}.", refusal),
             "4XX": _response("A bad request. The detail names the field.", refusal),
         },

@@ -77,21 +77,24 @@ class Service:
         return self._respond(read_unlabelled(columns, self._layout, query.reading), query)
 
     def _files(self, files: Sequence[Upload], query: Query) -> Response:
+        notes: list[str] = []
         if isinstance(self._layout, TableLayout):
-            chunks = uploads.tables(files, self._layout, query.reading, self._limits)
+            chunks = uploads.tables(files, self._layout, query.reading, self._limits, notes)
         else:
             chunks = uploads.images(files, self._layout, self._limits)
         with closing(chunks):
-            return self._respond(chunks, query)
+            return self._respond(chunks, query, notes)
 
-    def _respond(self, chunks: Iterable[Examples], query: Query) -> Response:
+    def _respond(
+        self, chunks: Iterable[Examples], query: Query, notes: Sequence[str] = ()
+    ) -> Response:
         batches = self._predictions(chunks)
         if query.format != "json":
             return answers.as_file(batches, query.format)
         if query.seen and not isinstance(self._layout, TableLayout):
             preprocessing = self._pipeline.preprocessing
             return answers.as_json(answers.with_seen(batch, preprocessing) for batch in batches)
-        return answers.as_json(map(answers.answers_of, batches))
+        return answers.as_json(map(answers.answers_of, batches), notes)
 
     def _predictions(self, chunks: Iterable[Examples]) -> Iterator[Predictions]:
         count = 0

@@ -45,8 +45,13 @@ def images(uploads: Sequence[Upload], shape: Shape, limits: Limits) -> Generator
 
 
 def tables(
-    uploads: Sequence[Upload], layout: TableLayout, options: ReadOptions, limits: Limits
+    uploads: Sequence[Upload],
+    layout: TableLayout,
+    options: ReadOptions,
+    limits: Limits,
+    notes: list[str],
 ) -> Generator[Examples]:
+    """The rows, in chunks. `notes` gains a sentence on any lines that are skipped."""
     unpacked = 0
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "upload")
@@ -56,7 +61,7 @@ def tables(
                 for size in _unpacked_sizes(path, upload.content):
                     unpacked += size
                     check(upload.name, unpacked, limits.unpacked_bytes, "unpacked bytes")
-                yield from read_unlabelled(path, layout, options)
+                yield from read_unlabelled(path, layout, options, tell=notes.append)
             except TepalError as error:
                 cause = str(error).removeprefix(f"Cannot read {path}").lstrip(".: ")
                 raise TepalError(f"{upload.name}: {cause.replace(str(path), 'it')}") from error

@@ -14,8 +14,8 @@ const pointers = new Map(); // the stroke that each finger, pen or mouse is maki
 const refresh = live(async () => {
   if (!strokes.length) return null;
   const drawing = await new Promise((resolve) => canvas.toBlob(resolve));
-  const [answer] = await predict(drawing, { seen: true });
-  return { ...answer, name: "your drawing" };
+  const { predictions } = await predict(drawing, { seen: true });
+  return { ...predictions[0], name: "your drawing" };
 });
 
 function paint() {

@@ -28,7 +28,7 @@ async function post(body, query = {}) {
   throw new Error(detail ?? `The server answered ${response.status}.`);
 }
 
-const predict = async (body, query) => (await (await post(body, query)).json()).predictions;
+const predict = async (body, query) => (await post(body, query)).json();
 
 function formOf(files) {
   const form = new FormData();
@@ -104,11 +104,12 @@ function takeFiles({ noun, query, list }) {
         const most = (facts.limits.body_bytes / 2 ** 20).toPrecision(3) * 1;
         throw new Error(`That is over the limit of ${most} MB. Send less at a time.`);
       }
-      const answers = await predict(formOf(files), query());
+      const { predictions: answers, notes = [] } = await predict(formOf(files), query());
       if (mine !== turn) return;
       const flagged = answers.filter((answer) => answer.flags.length).length;
       const note = flagged ? `, ${flagged.toLocaleString("en")} with a flag` : "";
       byId("tally").textContent = `${counted(answers.length, noun)} answered${note}`;
+      byId("notes").textContent = notes.join(" ");
       byId("listing").replaceChildren(list(answers));
       byId("results").hidden = false;
       byId("tally").scrollIntoView({ behavior: "smooth", block: "nearest" });

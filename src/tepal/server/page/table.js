@@ -68,7 +68,7 @@ const fields = facts.questions.map((question, place) => {
 
 const refresh = live(async () => {
   const row = Object.fromEntries(fields.map((field) => [field.name, field.get()]));
-  return (await predict(JSON.stringify({ rows: [row] })))[0];
+  return (await predict(JSON.stringify({ rows: [row] }))).predictions[0];
 });
 
 function fill(valueOf) {
