@@ -132,11 +132,13 @@ def _write_excel(tables: Iterable[Columns], path: Path) -> None:
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
+    packed = io.BytesIO()
     try:
-        with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
+        with Workbook(packed, {"constant_memory": True}) as book:
             _fill_sheet(book.add_worksheet("predictions"), tables)
     except FileCreateError as error:  # It wraps the OSError, such as that of a full disk.
         raise error.args[0] from None
+    path.write_bytes(packed.getbuffer())
 
 
 def _fill_sheet(sheet: Any, tables: Iterable[Columns]) -> None:

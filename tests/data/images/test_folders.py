@@ -242,3 +242,12 @@ def test_thousands_of_files_keep_their_order_across_processes(write_images, tmp_
     dataset = load(tmp_path / "many.zip")
     assert dataset.examples.pixels[:, 0, 0, 0].tolist() == [n % 3 for n in range(8100) if n != 5000]
     assert "1/5000.png" in dataset.warnings[0]
+
+
+def test_a_copy_of_the_set_inside_itself_is_no_class(tmp_path):
+    for folder in ("rose", "tulip", "flowers/rose", "flowers/tulip"):
+        (tmp_path / folder).mkdir(parents=True)
+        Image.new("L", (8, 8)).save(tmp_path / folder / "1.png")
+    dataset = load(tmp_path)
+    assert (dataset.classes, len(dataset)) == (("rose", "tulip"), 2)
+    assert "flowers/rose/1.png" in dataset.notes[-1]

@@ -240,6 +240,17 @@ def test_rows_of_pixels_need_no_header(tmp_path):
     assert (dataset.labels == SHUFFLED % 10).all()
 
 
+def test_image_files_may_lie_in_the_folder_that_is_named_as_their_table_is(tmp_path):
+    for folder, shade in (("test", 0), ("train_images", 200)):
+        (tmp_path / folder).mkdir()
+        for name in ("1.png", "2.png"):
+            Image.new("L", (8, 8), shade).save(tmp_path / folder / name)
+    (tmp_path / "train.csv").write_text("image,age,label\n1.png,30,a\n2.png,40,b\n")
+    dataset = load(tmp_path / "train.csv")
+    assert (dataset.examples.pixels == 200).all()
+    assert "other columns are not used" in dataset.notes[-1]
+
+
 def test_a_column_of_image_files_is_read_beside_its_table(tmp_path):
     (tmp_path / "pictures").mkdir()
     for shade in range(4):

@@ -1,6 +1,7 @@
 """Tell a set's training, validation and test parts, and its classes, by their names."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -64,11 +65,19 @@ def class_folders(files: list[File]) -> dict[str, list[Labelled]]:
             for folder in sorted(with_classes)
         }
     else:
-        parts = {"": paths}
+        parts = {"": _without_copies(paths)}
     return {
         stem: [Labelled(f, part[f.name][0]) for f in files if len(part.get(f.name, ())) > 1]
         for stem, part in parts.items()
     }
+
+
+def _without_copies(paths: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Many downloads hold the whole set again, in a folder beside the classes."""
+    classes = {path[0] for path in paths.values() if len(path) == 2}
+    nested = {(path[0], path[1]) for path in paths.values() if len(path) > 2}
+    repeats = Counter(outer for outer, inner in nested if inner in classes and outer not in classes)
+    return {name: path for name, path in paths.items() if not path or repeats[path[0]] < 2}
 
 
 def _unwrapped(paths: dict[str, list[str]]) -> dict[str, list[str]]:

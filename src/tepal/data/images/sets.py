@@ -62,10 +62,11 @@ def from_class_folders(
     if not pictures:
         raise TepalError(f"There are no images in {source}.")
     parts = {stem: members for stem, members in class_folders(pictures).items() if members}
-    if not parts:
+    classes = {member.label for members in parts.values() for member in members}
+    if len(classes) < (1 if shape else 2):
         raise TepalError(
-            f"The images in {source} have no classes. Put them in a folder per class, "
-            "or pass a table of their paths and labels."
+            f"The images in {source} have {'only one class' if classes else 'no classes'}. "
+            "Put them in a folder per class, or pass a table of their paths and labels."
         )
     classed = {member.file.name for members in parts.values() for member in members}
     strays = [file.name for file in files if file.name not in classed]

@@ -131,8 +131,8 @@ class Grid:
     """False if text in the source may be a number, as in CSV files and worksheets."""
     line_word: str = "row"
     separator: str | None = None
-    folder: Path = Path()
-    """What file names in the cells are relative to."""
+    path: Path = Path()
+    """The table's file, beside which the files that its cells name are sought."""
     notes: tuple[str, ...] = ()
     test: Grid | None = None
     declared_rows: int = 0

@@ -59,6 +59,11 @@ def load_table(source: Any, options: ReadOptions) -> Dataset:
     test = None
     if isinstance(examples, Table):
         notes += _notes_on(examples)
+    elif examples.names is not None and len(others) > 1:
+        notes.append(
+            "The table names image files, so its other columns are not used. "
+            "To learn from those instead, --ignore the column of files."
+        )
     if grid.test is not None:
         test = dataset_like(grid.test, target, examples.layout, classes, options)
     return Dataset(

@@ -1,7 +1,9 @@
 """Tables that stand for images: a column for each pixel, or a column of file names."""
 
 import math
+import os
 import re
+from pathlib import Path
 
 import numpy as np
 
@@ -46,12 +48,13 @@ def images_in(
         files = [word.replace("\\", "/") for word in grid.columns[name].words[1:20] if word]
         if not (files and all(map(is_image_name, files))):
             continue
+        folder = _folder_with(files[0], grid.path)
         # Beside measurements, file names that lead nowhere only say where each row came from.
-        if len(names) == 1 or shape or any((grid.folder / file).is_file() for file in files):
+        if len(names) == 1 or shape or any((folder / file).is_file() for file in files):
             texts = grid.columns[name].texts()
             if not texts.all():
                 raise TepalError(f"{grid.cell(name, int(np.argmax(texts == '')))} names no image.")
-            paths = [grid.folder / text.replace("\\", "/") for text in texts]
+            paths = [folder / text.replace("\\", "/") for text in texts]
             return read.from_paths(paths, options, shape)
     return None
 
@@ -64,6 +67,17 @@ def require_images(grid: Grid, names: list[str], options: ReadOptions, shape: Sh
             "nor columns named pixel0, pixel1 and so on."
         )
     return images
+
+
+def _folder_with(file: str, table: Path) -> Path:
+    """The table's own folder, the working one, or one beside the table, as `train` by train.csv."""
+    if home := next((place for place in (table.parent, Path()) if (place / file).is_file()), None):
+        return home
+    # Unlike `Path.is_file`, this does not raise for a folder that may not be entered.
+    beside = [place for place in table.parent.glob("*/") if os.path.isfile(place / file)]  # noqa: PTH113
+    if len(beside) > 1:
+        beside = [place for place in beside if table.stem and place.name.startswith(table.stem)]
+    return beside[0] if len(beside) == 1 else table.parent
 
 
 def _look_like_pixels(grid: Grid, names: list[str]) -> bool:

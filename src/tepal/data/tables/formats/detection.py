@@ -46,7 +46,7 @@ def read_grids(source: Any, options: ReadOptions, known: Collection[str] = ()) -
     else:
         path = Path(source).expanduser()
         for grid in _read_file(path, str(source), options, known):
-            yield replace(grid, folder=path.parent)
+            yield replace(grid, path=path)
 
 
 def zipped_table(path: Path) -> str | None:
