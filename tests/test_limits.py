@@ -21,6 +21,7 @@ from tepal.data.images import limits as images
 from tepal.data.tables import limits as tables
 from tepal.engine import program
 from tepal.nn.layers import base as layers
+from tepal.nn.saving import containers
 from tepal.workflow import archive, recipe
 
 CAPPED = """
@@ -133,5 +134,6 @@ def test_the_page_gives_the_limits_in_force():
     counts += [layers.MOST_PARAMETERS, layers.MOST_LAYERS, layers.MOST_VALUES_PER_SAMPLE]
     sizes = [images.MAX_FILE_BYTES, images.MAX_ARCHIVE_BYTES, images.MAX_SET_BYTES]
     sizes += [program.MOST_BYTES, archive.MOST_BYTES, archive.MOST_JSON_BYTES, recipe.MOST_BYTES]
+    sizes += [containers.MOST_BYTES, containers.MOST_JSON_BYTES]
     spelled = [f"{size >> 30} GiB" if size >> 30 else f"{size >> 20} MiB" for size in sizes]
     assert {*spelled, *map("{:,}".format, counts)} <= set(re.findall(r"\| ([^|]+?)(?= \|)", page))
