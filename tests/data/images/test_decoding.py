@@ -8,7 +8,6 @@ import pytest
 from PIL import Image
 
 from tepal.data import read_unlabelled
-from tepal.data.images.plain_png import plain_png
 from tepal.data.images.read import Upload
 from tepal.errors import TepalError
 
@@ -62,16 +61,6 @@ def test_ink_on_transparency_stays_visible(ink, expected):
     drawing = Image.new("RGBA", (12, 10), (ink, ink, ink))
     drawing.putalpha(Image.fromarray(LEVELS))
     np.testing.assert_array_equal(read(saved(drawing)), expected)
-
-
-@pytest.mark.parametrize("mode", ["L", "RGB"])
-@pytest.mark.parametrize("side", [5, 300])  # Pillow splits the larger into several chunks.
-def test_a_plain_png_is_what_pillow_opens(mode, side):
-    noise = np.random.default_rng(0).integers(256, size=(side, side + 3, 3), dtype=np.uint8)
-    content = saved(Image.fromarray(noise).convert(mode), dpi=(72, 72))
-    np.testing.assert_array_equal(plain_png(content), Image.open(io.BytesIO(content)))
-    with pytest.raises(TepalError, match="Cannot read"):
-        read(content[: len(content) // 2])
 
 
 def test_a_png_s_transparent_level_becomes_white():

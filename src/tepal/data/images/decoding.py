@@ -12,7 +12,6 @@ from tepal.data.images.examples import Picture
 from tepal.data.images.limits import MAX_FILE_BYTES, MAX_IMAGE_PIXELS, check_bytes
 from tepal.data.images.listing import READ_ERRORS, File, unreadable
 from tepal.data.images.pixels import Pixels, border, to_uint8, white_level
-from tepal.data.images.plain_png import plain_png
 
 # Pillow is held to these: for some others, such as EPS, it would run another program.
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
@@ -25,10 +24,7 @@ DECODE_ERRORS = (*READ_ERRORS, ValueError, SyntaxError, struct.error, Image.Deco
 def decode(picture: Picture) -> Image.Image:
     """The picture upright, opaque and in 8-bit grey or RGB."""
     try:
-        content = _content(picture)
-        if isinstance(content, bytes) and (image := plain_png(content)):
-            return _opaque(image)
-        image = _opened(content)
+        image = _opened(picture)
         if isinstance(picture, File) and (excess := max(image.size) // DETAIL) > 1:
             # A JPEG decodes several times faster at a fraction of its size.
             image.draft(None, (-(-image.width // excess), -(-image.height // excess)))
@@ -48,7 +44,7 @@ def usual_size(pictures: Sequence[Picture]) -> tuple[int, int]:
     sizes = []
     for picture in pictures[:: max(1, len(pictures) // _SIZE_SAMPLE)]:
         with suppress(*DECODE_ERRORS):  # It is reported when all are decoded.
-            image = _opened(_content(picture))
+            image = _opened(picture)
             on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
             sizes.append(image.size if on_its_side else image.size[::-1])
     height, width = np.median(sizes or [(1, 1)], axis=0)
@@ -82,18 +78,14 @@ def as_image(pixels: Pixels) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
 
 
-def _content(picture: Picture) -> bytes | Image.Image:
-    if not isinstance(picture, File):
-        return picture if isinstance(picture, Image.Image) else as_image(picture)
-    check_bytes("it", picture.size(), MAX_FILE_BYTES)
-    with picture.open() as stream:  # Pillow's many small reads are slow in a zip.
-        return stream.read()
-
-
-def _opened(content: bytes | Image.Image) -> Image.Image:
-    image = (
-        Image.open(io.BytesIO(content), formats=FORMATS) if isinstance(content, bytes) else content
-    )
+def _opened(picture: Picture) -> Image.Image:
+    image: Image.Image
+    if isinstance(picture, File):
+        check_bytes("it", picture.size(), MAX_FILE_BYTES)
+        with picture.open() as stream:  # Pillow's many small reads are slow in a zip.
+            image = Image.open(io.BytesIO(stream.read()), formats=FORMATS)
+    else:
+        image = picture if isinstance(picture, Image.Image) else as_image(picture)
     if not 0 < image.width * image.height <= MAX_IMAGE_PIXELS:
         raise ValueError(
             f"it has {image.width:,}×{image.height:,} pixels; the limit is {MAX_IMAGE_PIXELS:,}"

@@ -20,7 +20,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Run = tuple[Pixels, dict[int, str]]  # Pixels, and the message for each row that failed.
 
-_WORTH_PROCESSES = 16_000  # Files, for the time that processes take to start.
+_WORTH_PROCESSES = 8000  # Files, for the time that processes take to start.
 _SMALL_BYTES = 8192
 _LARGEST_KEPT = 96  # Small images were made small on purpose, and stay as they are.
 _SHRUNK = 64

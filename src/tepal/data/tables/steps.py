@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 from tepal.data.tables.spelling import value_key
 from tepal.data.tables.table import Table
 
+Floats = NDArray[np.float64]
+
 CLIP = 1e15
 """Keeps a wild value finite in float32, through the network's products too."""
 
@@ -40,15 +42,11 @@ class Scale(msgspec.Struct, frozen=True, dict=True, tag="scale"):
         return len(self.columns)
 
     @cached_property
-    def _arrays(self) -> NDArray[np.float64]:
+    def _arrays(self) -> Floats:
         return np.array([self.fill, self.center, self.scale])[..., None]
 
-    def encode(self, table: Table) -> NDArray[np.float64]:
-        fill, center, scale = self._arrays
-        values = table.numbers_of(self.columns)
-        np.copyto(values, fill, where=np.isnan(values))
-        values -= center
-        values /= scale
+    def encode(self, table: Table) -> Floats:
+        values = _rescaled(table.numbers_of(self.columns), *self._arrays)
         values.clip(-CLIP, CLIP, out=values)
         if self.squash:
             values /= np.sqrt(1 + np.square(values / 3))
@@ -88,15 +86,12 @@ class Ramps(msgspec.Struct, frozen=True, dict=True, tag="ramps"):
         return len(self.columns)
 
     @cached_property
-    def _arrays(self) -> NDArray[np.float64]:
+    def _arrays(self) -> Floats:
         return np.array([self.fill, self.start, self.end])[..., None]
 
-    def encode(self, table: Table) -> NDArray[np.float64]:
+    def encode(self, table: Table) -> Floats:
         fill, start, end = self._arrays
-        values = table.numbers_of(self.columns)
-        np.copyto(values, fill, where=np.isnan(values))
-        values -= start
-        values /= end - start
+        values = _rescaled(table.numbers_of(self.columns), fill, start, end - start)
         return values.clip(0, 1, out=values)
 
 
@@ -113,9 +108,9 @@ class Cycles(msgspec.Struct, frozen=True, tag="cycles"):
     def width(self) -> int:
         return 2 * len(self.columns)
 
-    def encode(self, table: Table) -> NDArray[np.float64]:
+    def encode(self, table: Table) -> Floats:
         angles = 2 * np.pi * table.numbers_of(self.columns) / np.array(self.period)[:, None]
-        waves: NDArray[np.float64] = np.concatenate([np.sin(angles), np.cos(angles)])
+        waves: Floats = np.concatenate([np.sin(angles), np.cos(angles)])
         return np.nan_to_num(waves, copy=False)
 
 
@@ -151,6 +146,14 @@ class OneHot(msgspec.Struct, frozen=True, dict=True, tag="one_hot"):
 
 
 Step = Scale | MarkBlanks | Ramps | Cycles | OneHot
+
+
+def _rescaled(values: Floats, fill: Floats, origin: Floats, unit: Floats) -> Floats:
+    """In place."""
+    np.copyto(values, fill, where=np.isnan(values))
+    values -= origin
+    values /= unit
+    return values
 
 
 def _check_lengths(*lists: Sized) -> None:
