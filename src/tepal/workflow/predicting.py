@@ -19,7 +19,7 @@ def predictions(
     options: ReadOptions,
     save_seen: FilePath | None,
     threads: int | None,
-    tell: Callable[[str], None],
+    tell: Callable[[str], None] = lambda note: None,
 ) -> Iterator[Predictions]:
     done = 0
     for source in sources:
