@@ -7,13 +7,19 @@ from tepal.nn import layers
 
 @pytest.mark.parametrize("rate", [0.05, 0.3, 0.9])
 def test_values_are_dropped_independently_at_the_rate_and_the_rest_scaled(rate):
-    y = layers.Dropout(rate, seed=3)(np.ones((1000, 200)), training=True)
+    with nn.utils.seeded(0):
+        y = layers.Dropout(rate)(np.ones((1000, 200)), training=True)
     dropped = y == 0
     np.testing.assert_allclose(y[~dropped], 1 / (1 - rate), rtol=1e-6)
     assert dropped.mean() == pytest.approx(rate, abs=0.004)
     for axis, count in enumerate(y.shape):
         binomial = np.sqrt(rate * (1 - rate) / count)
         assert dropped.mean(axis).std() == pytest.approx(binomial, rel=0.15)
+
+
+def test_each_call_draws_a_new_mask_even_with_a_seed():
+    layer, ones = layers.Dropout(0.5, seed=1), np.ones((2, 100))
+    assert (layer(ones, training=True) != layer(ones, training=True)).any()
 
 
 def test_the_gradient_passes_through_the_same_mask_which_is_new_at_each_step():

@@ -54,7 +54,8 @@ def test_directions_and_units_are_those_of_keras(make):
 def test_each_image_draws_its_own_shift_evenly_from_the_range():
     dots = np.zeros((4000, 21, 21, 1), "uint8")
     dots[:, 10, 10] = 1
-    moved = layers.RandomTranslation(0.2, (0.0, 0.1), seed=1)(dots, training=True)[..., 0]
+    with nn.utils.seeded(0):
+        moved = layers.RandomTranslation(0.2, (0.0, 0.1))(dots, training=True)[..., 0]
     down, right = (moved.sum(axis) @ np.arange(-10, 11) for axis in (2, 1))
     quartiles = [0, 0.25, 0.5, 0.75, 1]
     np.testing.assert_allclose(np.quantile(down, quartiles), np.linspace(-4.2, 4.2, 5), atol=0.2)
@@ -72,7 +73,8 @@ def test_each_image_draws_its_own_shift_evenly_from_the_range():
 )
 def test_flips_are_exact_mirror_images_half_of_the_time(mode, shares):
     image = IMAGES[0]
-    flipped = layers.RandomFlip(mode, seed=0)(np.stack([image] * 2000), training=True)
+    with nn.utils.seeded(0):
+        flipped = layers.RandomFlip(mode)(np.stack([image] * 2000), training=True)
     mirrors = [image, image[:, ::-1], image[::-1], image[::-1, ::-1]]
     found = [(flipped == mirror).all((1, 2, 3)).mean() for mirror in mirrors]
     assert sum(found) == pytest.approx(1)

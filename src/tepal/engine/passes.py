@@ -150,15 +150,15 @@ class ForwardPass(Pass):
         self._input_bytes = self._inputs.data.cast("B")
         self.feed(inputs=self._inputs, outputs=self._outputs)
 
-    def __call__(self, x: NDArray[Any]) -> NDArray[np.float32]:
+    def __call__(self, x: NDArray[Any], iteration: int = 0) -> NDArray[np.float32]:
         count = len(x)
         if count <= len(self._inputs):
             self._input_bytes[: x.nbytes] = x.tobytes()
-            self._program.run(count, 0, -(-count // self.task.batch))
+            self._program.run(count, 0, -(-count // self.task.batch), iteration)
             return self._outputs[:count].copy()
         outputs = np.empty((count, *self._outputs.shape[1:]), np.float32)
         self.feed(inputs=x, outputs=outputs)
-        for _ in self.run(count):
+        for _ in self.run(count, iteration):
             pass
         self.feed(inputs=self._inputs, outputs=self._outputs)
         return outputs

@@ -8,10 +8,16 @@ from numpy.typing import NDArray
 
 from tepal.engine.passes import ForwardPass, Task, inference_batch
 from tepal.engine.plan import Plan, Shape, Tensor
+from tepal.nn.arguments import checked, optional, whole
 from tepal.nn.arrays import Array, as_inputs
 from tepal.nn.seeding import draw_seed
 
 Network = Callable[[Plan, Tensor], Tensor]
+MOST_THREADS = 4096
+
+
+def checked_threads(threads: Any) -> int | None:
+    return checked("Tepal", "threads", threads, optional(whole(1, MOST_THREADS)))
 
 
 class Predictor:
@@ -27,7 +33,7 @@ class Predictor:
         try:
             forward = idle.pop()
         except IndexError:
-            task = Task(self._network, self._input_shape, x.dtype, batch, threads)
+            task = Task(self._network, self._input_shape, x.dtype, batch, checked_threads(threads))
             forward = ForwardPass(task, self._output_shape)
         outputs = forward(x)
         idle.append(forward)
@@ -44,6 +50,8 @@ def call_on_array(
     inputs = as_inputs(x)
     shape = inputs.shape[1:] or (1,)
     output_shape = build(shape)
-    batch, seed = (len(inputs), draw_seed()) if training else (inference_batch(len(inputs)), 0)
-    task = Task(network, shape, inputs.dtype, max(batch, 1), training=training, seed=seed)
-    return ForwardPass(task, output_shape)(inputs)
+    batch = max(len(inputs), 1) if training else inference_batch(len(inputs))
+    forward = ForwardPass(
+        Task(network, shape, inputs.dtype, batch, training=training), output_shape
+    )
+    return forward(inputs, iteration=draw_seed() if training else 0)

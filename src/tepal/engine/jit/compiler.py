@@ -5,12 +5,13 @@ from functools import cache
 from typing import Any, get_args, get_origin
 
 from llvmlite import binding as llvm
-from numba import njit, types
+from numba import config, njit, types
 from numba.extending import register_jitable
 
 from tepal.engine.jit import vector
 from tepal.engine.jit.intrinsics import VECTOR
 from tepal.engine.jit.words import flatten, is_group
+from tepal.errors import TepalError
 
 NUMBA_TYPES = {
     int: types.int64,
@@ -33,6 +34,8 @@ def compile_module(
     entry: str,
 ) -> Any:
     """An LLVM module whose one public function, `entry`, takes its arguments as 64-bit words."""
+    if config.DISABLE_JIT:
+        raise TepalError("Tepal's kernels exist only compiled: unset NUMBA_DISABLE_JIT.")
     for helper in inlined:
         _allow_in_kernels(helper)
     signature = tuple(map(_numba_type, parameters))

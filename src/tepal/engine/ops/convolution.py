@@ -118,7 +118,10 @@ class _AtPoints:
         return dy_at
 
     def _gradients(self, x_at: Matrix, w_at: Matrix, dy_at: Matrix) -> tuple[Matrix, Matrix]:
-        """At each point, what is left is a convolution down the columns."""
+        """At each point, what is left is a convolution down the columns.
+
+        Its operands are x[row][patch][channel], dy[row][patch][filter] and w[row][channel][filter].
+        """
         channels, filters, pitch = self.channels, self.filters, self.layer.kernel.pitch
         positions, taps = self.height * len(self.starts), self.rows * channels
         dx_at, dw_at = self._values(len(x_at.rows)), self._values(len(w_at.rows))

@@ -126,6 +126,7 @@ class Linear:
         self.plan.emit(call, self.work)
 
     def _kernel_gradient_by_row(self, dy: Buffer) -> None:
+        """gradientᵀ[filter, tap] = dyᵀ[filter, sample]·inputs[sample, tap], over all the tiles."""
         _, samples, taps = self._windows_of(self.plan.tiles).by_sample()
         inputs = Matrix(Whole(self.x.buffer), samples, Shifted(taps, ITEM))
         errors = self._in_lanes(Whole(dy), len(samples))

@@ -23,6 +23,7 @@ MOST_PARAMETERS = 50_000_000
 MOST_VALUES_PER_SAMPLE = 4_194_304  # in one layer's output
 MOST_LAYERS = 1000
 
+CHANGEABLE = {"name", "trainable", "input_shape"}
 CHANNELS_LAST: Neutral = {"data_format": (None, "channels_last")}
 
 
@@ -91,6 +92,16 @@ class Layer(Configurable):
         self.operations = 1  # for a network, the layers that one call of it runs
         self._variables: dict[str, Variable] = {}
         self._learned: list[Variable] = []
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Compiled plans would go on using the old value.
+        if (
+            "calls" in vars(self)
+            and self.calls
+            and name in self.__dataclass_fields__.keys() - CHANGEABLE
+        ):
+            raise TepalError(f"{self.title} is connected: its {name} is fixed. Make a new layer.")
+        super().__setattr__(name, value)
 
     def output_for(self, *shapes: Shape) -> Shape:
         """One sample's output shape. Raises `self.misfit(...)` for input that does not fit."""

@@ -20,6 +20,10 @@ from tepal.nn.optimizers import Optimizer
 DRAWS_PER_SHUFFLE = 2**40  # each shuffle has its own stretch of the generator's sequence
 
 
+def diverged(symptom: str) -> TepalError:
+    return TepalError(f"{symptom}. Lower the learning rate, or scale the inputs.")
+
+
 @dataclass(frozen=True)
 class Goal:
     """A compiled network."""
@@ -119,10 +123,7 @@ class Training(_Measured):
                 min(done * self.batch, len(self.order)), self.order if finished else None
             )
             if not isfinite(logs["loss"]):
-                raise TepalError(
-                    f"The loss became {logs['loss']} in epoch {epoch + 1}. "
-                    "Lower the learning rate, or scale the inputs."
-                )
+                raise diverged(f"The loss became {logs['loss']} in epoch {epoch + 1}")
             if not finished:
                 on_progress(done, logs)
         return logs

@@ -3,10 +3,12 @@
 from collections.abc import Container, Sequence
 from typing import Any
 
+import numpy as np
+
 from tepal.nn.callbacks.base import Callback, History, Logs
 from tepal.nn.callbacks.progress import ProgbarLogger
 from tepal.nn.configurable import foreign
-from tepal.nn.models.epochs import Scoring, Training
+from tepal.nn.models.epochs import Scoring, Training, diverged
 
 
 def run_epochs(
@@ -56,6 +58,10 @@ def run_epochs(
     training.optimizer.finalize_variable_values(model.trainable_weights)
     for callback in callbacks:
         callback.on_train_end(logs)
+    # The loss is measured before each update, and never involves the moving statistics.
+    for weight in model.weights:
+        if not np.isfinite(weight.numpy()).all():
+            raise diverged(f"The weight {weight.name!r} is no longer finite")
     return history
 
 

@@ -17,6 +17,8 @@ class Graph(Layer):
         super().__init__(name=name, trainable=trainable)
 
     def connect(self, start: Symbol, end: Symbol) -> None:
+        if self.calls:
+            raise TepalError(f"{self.title} is part of another network, so its layers are fixed.")
         symbols = _in_keras_order(end)
         if [symbol for symbol in symbols if not symbol.inputs] != [start]:
             raise TepalError("A network has one Input, and its output must come from that alone.")

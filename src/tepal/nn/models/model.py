@@ -18,7 +18,7 @@ from tepal.nn.arrays import Array, as_inputs, check_fit
 from tepal.nn.callbacks.base import Callback, History, say
 from tepal.nn.callbacks.progress import describe
 from tepal.nn.configurable import KERAS_VERSION, Config
-from tepal.nn.inference import Predictor
+from tepal.nn.inference import Predictor, checked_threads
 from tepal.nn.layers.base import Symbol
 from tepal.nn.models.epochs import Goal, Scoring, Training
 from tepal.nn.models.fitting import run_epochs
@@ -275,7 +275,7 @@ class Model(Graph):
         return Labelled.check(inputs, y, sample_weight, self.loss, output.sample_shape[0])
 
     def _goal(self, threads: int | None) -> Goal:
-        return Goal(self, self.loss, self.metrics, threads)
+        return Goal(self, self.loss, self.metrics, checked_threads(threads))
 
 
 def _only(symbols: Any, name: str) -> Symbol:
