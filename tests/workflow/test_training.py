@@ -111,6 +111,34 @@ def test_copies_of_noise_cannot_be_memorised_into_a_score(kind):
     assert np.ptp(score.accuracy_interval) > 0.17  # As for 100 rows, not 400.
 
 
+def test_copies_of_skewed_or_oversampled_noise_are_not_taken_for_chance():
+    random = np.random.default_rng(0)
+    flags = pd.DataFrame(random.random((150, 30)) < 0.1).add_prefix("has_")
+    flags = pd.concat([flags.assign(label=random.choice(["a", "b"], 150))] * 4)
+    people = pd.DataFrame(random.integers([40, 2, 5, 2], size=(300, 4)), columns=list("pqrs"))
+    people["label"] = np.where(random.random(300) < 0.1, "rare", "common")
+    people = pd.concat([people, *[people[people.label == "rare"]] * 8])
+    for data in (flags, people):
+        model = tepal.train(data, "label")
+        assert model.score.accuracy < 0.65
+        assert model.evaluate(data).seen_rows == len(data)
+
+
+def test_test_rows_of_a_trained_group_are_left_out():
+    people = blobs(60, gap=0, features=12).assign(person=[f"p{n}" for n in range(60)])
+    later = people.assign(x0=people.x0 + 0.01)[::-1]
+    options = {"recipe": SINGLE, "group": "person"}
+    score = tepal.train(people[:40], "label", test=later, **options).score
+    assert (score.scored_rows, score.seen_rows) == (20, 40)
+    with pytest.raises(tepal.TepalError, match="in a training row's group"):
+        tepal.train(people, "label", test=later, **options)
+
+
+def test_overfitting_is_named_without_a_validation_curve():
+    data = blobs(120, gap=0.3, features=30)
+    assert tepal.train(data, recipe="mlp-small", folds=3).record.diagnosis.verdict == "overfitting"
+
+
 def test_repeats_are_separate_cases_where_few_rows_are_possible():
     rows = list(itertools.product("ab", "cd", "ef")) * 25
     data = pd.DataFrame(rows, columns=["p", "q", "r"])

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,7 +36,10 @@ class Dataset:
     warnings: tuple[str, ...] = ()
     """Sentences that say why a score on this data may mislead."""
     groups: NDArray[np.integer[Any]] | None = None
-    """Equal for rows that must stay on one side of a split."""
+    """Equal for rows that must stay on one side of a split.
+
+    A named group has the same number in every file. A row without one has a negative number.
+    """
     times: NDArray[np.float64] | None = None
     """Larger for later rows."""
     test: Dataset | None = None
@@ -55,6 +60,11 @@ class Dataset:
             times=None if self.times is None else self.times[rows],
             test=None,
         )
+
+
+def group_numbers(names: Iterable[str]) -> NDArray[np.int64]:
+    digests = (blake2b(name.encode(errors="replace"), digest_size=7) for name in names)
+    return np.array([int.from_bytes(digest.digest()) for digest in digests], np.int64)
 
 
 def one_label_each(given: ArrayLike, count: int, things: str) -> Any:

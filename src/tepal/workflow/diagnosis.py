@@ -32,6 +32,7 @@ def diagnose(curves: Sequence[Curves], figures: Figures, majority_share: float) 
     }
     verdicts = {baseline.name: baseline.verdict for baseline in figures.baselines}
     loss, learned, held = mean["loss"], mean["accuracy"][-1], figures.accuracy
+    validated = "val_loss" in mean
     validation = mean.get("val_loss", loss)
     lowest = int(validation.argmin())
     less_capacity = "more dropout, L2 regularisation, a smaller network"
@@ -47,16 +48,16 @@ def diagnose(curves: Sequence[Curves], figures: Figures, majority_share: float) 
             remedy = f"Each network was kept at its best epoch; to gain more, try {less_capacity}"
             return Diagnosis("overfitting", evidence, f"{remedy} or more rows.")
         return Diagnosis("overfitting", evidence, f"Try early stopping, {less_capacity}.")
-    if learned > max(held + ACCURACY_GAP, figures.accuracy_interval[1]) and _clearly_above(
-        validation[-1], loss[-1]
-    ):
+    gap = learned > max(held + ACCURACY_GAP, figures.accuracy_interval[1])
+    if gap and (not validated or _clearly_above(validation[-1], loss[-1])):
         evidence = f"It gets {learned:.1%} of its training rows right but {held:.1%} of others."
         return Diagnosis("overfitting", evidence, f"Try {less_capacity} or more rows.")
     if verdicts.get(LOGISTIC) == "worse":
         evidence = "A logistic regression does better on the same rows."
         return Diagnosis("underfitting", evidence, "Try more epochs, or less dropout and L2.")
     recent = max(0, epochs - 1 - max(1, epochs // 5))
-    if held < 0.98 and all(_clearly_above(each[recent], each[-1]) for each in (loss, validation)):
+    falling = all(_clearly_above(each[recent], each[-1]) for each in (loss, validation))
+    if validated and falling and held < 0.98:
         evidence = "Both the training and the validation loss were still falling at the end."
         return Diagnosis("underfitting", evidence, "Try more epochs.")
     if verdicts[MAJORITY] != "better" and (figures.roc_auc or 0) < 0.6:
@@ -65,6 +66,8 @@ def diagnose(curves: Sequence[Curves], figures: Figures, majority_share: float) 
             "It does no better than always naming the largest class.",
             "Try more epochs or a larger network, and check that the features bear on the label.",
         )
+    if not validated:
+        return Diagnosis("good fit", "It does about as well on new rows as on its training rows.")
     return Diagnosis("good fit", "The curves show neither overfitting nor underfitting.")
 
 

@@ -53,6 +53,7 @@ def settle(
     seed: int = 0,
     balance: bool = False,
 ) -> Procedure:
+    seed = whole_number("seed", seed, 0, 2**32 - 1)
     name = "custom"
     frozen: Weights = {}
     metrics: Metrics = ()
@@ -67,7 +68,7 @@ def settle(
         notes = ("A copy of the network is trained; only its frozen layers keep their weights.",)
     elif source in SIZED_RECIPES:
         name = str(source)
-        recipe, notes = sized_recipe(name, data)
+        recipe, notes = sized_recipe(name, data, seed)
     elif isinstance(source, str | os.PathLike):
         name, recipe = os.path.split(source)[1], read_recipe(source)
     else:
@@ -77,7 +78,6 @@ def settle(
         )
     if epochs is not None:
         recipe = _lasting(recipe, whole_number("epochs", epochs, 1, 1_000_000))
-    seed = whole_number("seed", seed, 0, 2**32 - 1)
     return Procedure(recipe, name, seed, bool(balance), frozen, metrics, notes)
 
 

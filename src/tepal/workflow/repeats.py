@@ -10,10 +10,6 @@ from tepal.workflow.splits import Rows, Splitter, joined, numbered
 
 Fingerprints = NDArray[np.uint64]
 
-# Repeats count as natural where chance alone would give this share of the distinct rows a twin.
-# Below it, a network could learn rows by heart, so copies must not cross a split.
-CHANCE_OF_TWIN = 0.3
-
 
 @dataclass(frozen=True)
 class Repeats:
@@ -30,7 +26,7 @@ class Repeats:
         units = numbered(fingerprints)
         distinct = int(units.max()) + 1
         if natural is None:
-            natural = distinct < len(data) and _chance(data.examples) * distinct > CHANCE_OF_TWIN
+            natural = distinct < len(data) and _few_are_possible(data.examples, distinct)
         if natural:
             units = np.arange(len(data))
         if data.groups is not None:
@@ -57,14 +53,16 @@ class Repeats:
         return (f"{repeated} another; copies stay on one side of every split.",)
 
 
-def _chance(examples: Examples) -> float:
-    """The chance that two rows are equal, were the columns independent."""
+def _few_are_possible(examples: Examples, distinct: int) -> bool:
+    """Whether the rows cover much of what their columns allow, so that new ones must repeat them.
+
+    Otherwise a network could learn rows by heart, and copies must not cross a split. How common
+    each value is proves nothing: copies of skewed rows would pass for chance.
+    """
     if isinstance(examples, Images):
-        return 0.0
-    chance = 1.0
+        return False
+    few, possible = max(2 * distinct, len(examples) // 10), 1
     for column in (*examples.numbers, *(each.codes for each in examples.categories.values())):
-        shares = np.unique(column, return_counts=True)[1] / len(examples)
-        chance *= float((shares**2).sum())
-        if chance * len(examples) < CHANCE_OF_TWIN:
-            break
-    return chance
+        if (possible := possible * len(np.unique(column))) > few:
+            return False
+    return True

@@ -1,7 +1,10 @@
 """Choosing the rows that give an honest score, and what may learn from which."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tepal.data import Dataset
 from tepal.errors import TepalError
@@ -53,7 +56,7 @@ def design(
         trials = [everything, *map(Trial._make, splits)]
         return on_training_data(trials, "cross-validation", note)
     if data.test is not None:
-        return _on_test(data.test, repeats)
+        return _on_test(data.test, data.groups, repeats)
     if recipe.members > 1:
         count = max(2, round(1 / recipe.holdout))
         splits = [splitter.holdout(recipe.holdout)] if timed else splitter.folds(count)
@@ -91,12 +94,15 @@ def exact_folds(splitter: Splitter, folds: int) -> list[Split]:
     return splits
 
 
-def _on_test(test: Dataset, training: Repeats) -> Design:
+def _on_test(test: Dataset, trained_groups: NDArray[Any] | None, training: Repeats) -> Design:
     repeats = Repeats.find(test, training.natural)
     unseen = repeats.unseen(training.memory())
+    if trained_groups is not None and test.groups is not None:
+        unseen = unseen[~np.isin(test.groups[unseen], trained_groups[trained_groups >= 0])]
     if not len(unseen):
+        grouped = " or in a training row's group" * (trained_groups is not None)
         raise TepalError(
-            "Every test row is also a training row, so they can give no honest score. "
+            f"Every test row is also a training row{grouped}, so they can give no honest score. "
             "Leave out --test, and rows will be held back for the score."
         )
     note = "The score is from test rows that had no part in training."

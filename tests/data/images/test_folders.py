@@ -176,7 +176,8 @@ def test_linked_folders_are_followed_but_not_in_circles(write_images, tmp_path):
 @pytest.mark.parametrize("pattern", [r"u\d+", r"\.(u\d+)\.\d"])
 def test_a_pattern_groups_files_across_classes(write_images, pattern):
     root = write_images("u9/a.u01.1.png", "u9/a.u02.2.png", "v/b.u01.3.png")
-    assert load(root, ReadOptions(group=pattern)).groups.tolist() == [0, 1, 0]
+    first, second, third = load(root, ReadOptions(group=pattern)).groups
+    assert first == third != second
 
 
 @pytest.mark.parametrize(

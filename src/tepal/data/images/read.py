@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePath
@@ -12,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.data.dataset import Dataset
+from tepal.data.dataset import Dataset, group_numbers
 from tepal.data.images.arrays import from_pixels
 from tepal.data.images.examples import Images
 from tepal.data.images.listing import File, is_image_name
@@ -56,13 +57,26 @@ def labelled(source: Any, options: ReadOptions, shape: Shape | None = None) -> D
             "These images have no labels: pass a folder with a folder per class, or in Python a "
             "pair, (images, labels)."
         )
-    return dataset if shape else grouped(dataset, options)
+    return _to_score(dataset, options) if shape else grouped(dataset, options)
 
 
 def grouped(dataset: Dataset, options: ReadOptions) -> Dataset:
     """The set with what its splits must respect."""
     if options.time:
         raise TepalError("--time needs a table with a column of times.")
+    return replace(
+        _with_groups(dataset, options), test=dataset.test and _to_score(dataset.test, options)
+    )
+
+
+def _to_score(dataset: Dataset, options: ReadOptions) -> Dataset:
+    """Images to score need not name their groups."""
+    with suppress(TepalError):
+        return _with_groups(dataset, options)
+    return dataset
+
+
+def _with_groups(dataset: Dataset, options: ReadOptions) -> Dataset:
     if options.group and isinstance(dataset.examples, Images):
         return replace(dataset, groups=groups(dataset.examples, options.group))
     return dataset
@@ -86,7 +100,7 @@ def from_paths(paths: Sequence[Path], options: ReadOptions, shape: Shape | None 
     return stack([File(str(path), path) for path in paths], options, shape)
 
 
-def groups(images: Images, pattern: str) -> NDArray[np.intp]:
+def groups(images: Images, pattern: str) -> NDArray[np.int64]:
     """Number the images by what a regular expression, or its brackets, find in their names."""
     example = r"such as 'u\d+' for the u01 in circle.u01.0007.png"
     if images.names is None:
@@ -95,13 +109,12 @@ def groups(images: Images, pattern: str) -> NDArray[np.intp]:
         expression = re.compile(pattern)
     except re.error as error:
         raise TepalError(f"--group must be a regular expression, {example}: {error}.") from error
-    numbers: dict[object, int] = {}
     members = []
     for name in images.names:
         if not (found := expression.search(PurePath(name).name) or expression.search(name)):
             raise TepalError(f"--group '{pattern}' finds nothing in {name}. Use one {example}.")
-        members.append(numbers.setdefault(found.groups() or found[0], len(numbers)))
-    return np.array(members, np.intp)
+        members.append(str(found.groups() or found[0]))
+    return group_numbers(members)
 
 
 def _train_and_test(pairs: Any) -> ArrayParts:

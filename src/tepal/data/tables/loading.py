@@ -8,15 +8,13 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tepal.data.dataset import Dataset
-from tepal.data.images import read
-from tepal.data.images.examples import Images
 from tepal.data.labels import encode_labels
 from tepal.data.options import ReadOptions
 from tepal.data.tables import roles
-from tepal.data.tables.cells import Grid, unnamed
-from tepal.data.tables.kinds import ColumnReader, categories_of
+from tepal.data.tables.cells import unnamed
+from tepal.data.tables.kinds import ColumnReader
 from tepal.data.tables.limits import MAX_CATEGORIES
-from tepal.data.tables.matching import dataset_like, whole_grid
+from tepal.data.tables.matching import dataset_like, groups_of, whole_grid
 from tepal.data.tables.names import hint_of
 from tepal.data.tables.pictured import images_in
 from tepal.data.tables.spelling import listing, resolve
@@ -73,7 +71,7 @@ def load_table(source: Any, options: ReadOptions) -> Dataset:
         target,
         tuple(notes),
         tuple(warnings),
-        groups=None if options.group is None else _groups(grid, options.group, images),
+        groups=None if options.group is None else groups_of(grid, options.group, examples),
         times=None if options.time is None else _times(reader, options.time),
         test=test,
         text_labels=grid.typed and grid.columns[target].numbers is None and classes != _BOOLEANS,
@@ -163,14 +161,6 @@ def _notes_on(table: Table) -> list[str]:
         rest = f" and {len(left_out) - 20:,} more" if len(left_out) > 20 else ""
         notes.append(f"Left out {', '.join(left_out[:20])}{rest}; --keep uses a column anyway.")
     return notes
-
-
-def _groups(grid: Grid, group: str, images: Images | None) -> NDArray[np.integer[Any]]:
-    """A row that names no group is a group of its own."""
-    if images is not None and group not in grid.columns:
-        return read.groups(images, group)
-    column = categories_of(grid.columns[resolve("column", group, list(grid.columns))])
-    return np.where(column.codes > 0, column.codes, len(column.keys) + np.arange(len(grid)))
 
 
 def _times(reader: ColumnReader, name: str) -> NDArray[np.float64]:

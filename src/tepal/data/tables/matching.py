@@ -3,9 +3,14 @@
 import dataclasses
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
-from tepal.data.dataset import Dataset
+import numpy as np
+from numpy.typing import NDArray
+
+from tepal.data.dataset import Dataset, group_numbers
+from tepal.data.images import read
 from tepal.data.images.examples import Images
 from tepal.data.images.pixels import Shape
 from tepal.data.labels import match_labels
@@ -14,7 +19,7 @@ from tepal.data.tables.cells import Grid
 from tepal.data.tables.formats.detection import read_grids
 from tepal.data.tables.formats.frames import grid_of_pair
 from tepal.data.tables.formats.joining import join
-from tepal.data.tables.kinds import ColumnReader
+from tepal.data.tables.kinds import ColumnReader, categories_of
 from tepal.data.tables.names import hint_of
 from tepal.data.tables.pictured import require_images
 from tepal.data.tables.roles import best_identifier
@@ -67,7 +72,20 @@ def dataset_like(
     grid, column, notes = labelled_rows(grid, target, _with_missing(options, layout), classes)
     labels = match_labels(column, classes)
     examples = _examples(grid, layout, options, target)
-    return Dataset(examples, labels, tuple(classes), target, (*grid.notes, *notes))
+    groups = None
+    with suppress(TepalError):  # rows to score need not name their groups
+        groups = None if options.group is None else groups_of(grid, options.group, examples)
+    return Dataset(examples, labels, tuple(classes), target, (*grid.notes, *notes), groups=groups)
+
+
+def groups_of(grid: Grid, group: str, examples: Table | Images) -> NDArray[np.int64]:
+    """A row that names no group is a group of its own."""
+    if isinstance(examples, Images) and group not in grid.columns:
+        return read.groups(examples, group)
+    column = categories_of(grid.columns[resolve("column", group, list(grid.columns))])
+    return np.where(
+        column.codes > 0, group_numbers(column.keys)[column.codes], ~np.arange(len(grid))
+    )
 
 
 def whole_grid(source: Any, options: ReadOptions, known: Collection[str] = ()) -> tuple[Grid, bool]:

@@ -3,20 +3,18 @@
 import math
 from typing import Any
 
-from tepal.data import ImagePreprocessing, Images
+from tepal.data import Images
 from tepal.data.images.marks.form import Marks
 from tepal.workflow.auto.parts import adamw, clamp, layer, one_cycle, output, power_of_two, smoothed
 from tepal.workflow.recipe import Finish, Layer, Recipe
-from tepal.workflow.scores import Labels
 
 MOST_HELD_IMAGES = 3000
 SMALL_SIDE = 20
 """Images with a shorter side are neither shrunk at the start nor moved."""
 
 
-def auto(images: Images, labels: Labels) -> tuple[Recipe, str]:
+def auto(images: Images, marks: Marks | None) -> tuple[Recipe, str]:
     """The recipe, and its augmentation in words."""
-    marks = ImagePreprocessing.fit(images, labels).marks
     augmentation, sentence = _augmentation(images, marks)
     # Texture takes more and finer filters than a pen's lines do, and is easier to memorise.
     textured = not (marks and marks.strokes)
@@ -31,7 +29,7 @@ def auto(images: Images, labels: Labels) -> tuple[Recipe, str]:
     recipe = Recipe(
         epochs=epochs - closing,
         batch_size=power_of_two(len(images) / 40, 16, 128),
-        holdout=_holdout(images),
+        holdout=holdout(images),
         finish=Finish(closing, peak * last),
         optimizer=adamw(one_cycle(peak, last=last), weight_decay=0.1),
         loss=smoothed(0.1),
@@ -46,14 +44,14 @@ def quick(images: Images) -> Recipe:
     return Recipe(
         epochs=clamp(60_000 / len(images), 1, 20),
         batch_size=power_of_two(len(images) / 40, 16, 64),
-        holdout=_holdout(images),
+        holdout=holdout(images),
         optimizer=adamw(one_cycle(0.01), weight_decay=0.1),
         loss=smoothed(0.1),
         layers=(layer("Rescaling", scale=1 / 255), *layers, *_head()),
     )
 
 
-def _holdout(images: Images) -> float:
+def holdout(images: Images) -> float:
     return round(min(0.2, MOST_HELD_IMAGES / len(images)), 6)
 
 
