@@ -6,7 +6,6 @@ import subprocess
 import sys
 import zipfile
 
-import duckdb
 import httpx
 import pytest
 from customers import customers
@@ -170,7 +169,7 @@ def test_rows_are_counted_before_they_are_decoded(tables):
 
 def test_packed_tables_are_read_within_the_limit_and_refused_past_it(tables, tmp_path):
     def packed(table):
-        duckdb.from_df(table).write_parquet(str(tmp_path / "rows.parquet"))
+        table.to_parquet(tmp_path / "rows.parquet", index=False)
         text = table.to_csv(index=False).encode()
         return gzip.compress(text), zip_of("a.csv", text), (tmp_path / "rows.parquet").read_bytes()
 
