@@ -123,4 +123,4 @@ def test_the_default_tests_pass_at_the_lowest_declared_versions(source, tmp_path
     lowest = ("--resolution", "lowest-direct", "--python", programs.parent, "--no-header")
     run(*UV, "pip", "compile", *lowest, *extras, "-o", pins, source / "pyproject.toml")
     install(programs, "--constraints", pins, f"{source}[test]")
-    run(programs / "python", "-m", "pytest", "-q", "--tb=short", cwd=source)
+    run(programs / "python", "-m", "pytest", "-q", "--tb=short", "--disable-warnings", cwd=source)

@@ -102,7 +102,7 @@ def take_files():
 
 
 def checkpoints(folder="."):
-    return sorted(Path(folder).glob("*.checkpoint"))
+    return sorted(Path(folder).glob("[!.]*.checkpoint"))  # a kill may leave a hidden draft
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -218,9 +218,17 @@ def test_a_short_training_neither_hashes_its_data_nor_writes(train, monkeypatch)
 @pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 def test_the_command_survives_ctrl_c_and_a_kill():
-    blobs(4000, gap=1, features=20).to_csv("data.csv", index=False)
-    line = "train data.csv --epochs 250 --threads 2 --no-report --resume -o"
-    command = [sys.executable, "-m", "tepal", *line.split()]
+    TABLE.to_csv("data.csv", index=False)
+    Path("long.toml").write_text(ENSEMBLE.changed(epochs=200, layers=NOISY).to_toml(), "utf-8")
+    script = (
+        "import signal, tepal.cli\n"
+        "from tepal.workflow import checkpoint, progress\n"
+        "checkpoint.SECONDS_BETWEEN_WRITES = progress.SECONDS_BETWEEN_NOTES = 0.02\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it\n"
+        "tepal.cli.main()"
+    )
+    line = "train data.csv --recipe long.toml --threads 2 --no-report --resume -o"
+    command = [sys.executable, "-c", script, *line.split()]
     subprocess.run([*command, "unbroken.tepal"], check=True)
 
     def written():
