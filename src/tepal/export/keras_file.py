@@ -79,7 +79,7 @@ def _bare_logits(network: nn.Model) -> Symbol | None:
     closing = "sigmoid" if end.sample_shape == (1,) else "softmax"
     if getattr(last, "activation", None) != closing or len(last.calls) > 1:
         return None
-    last.activation = "linear"
+    vars(last)["activation"] = "linear"  # a fresh copy: no plan holds the old value
     return end
 
 
