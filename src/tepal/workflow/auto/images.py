@@ -45,8 +45,8 @@ def quick(images: Images) -> Recipe:
         epochs=clamp(60_000 / len(images), 1, 20),
         batch_size=power_of_two(len(images) / 40, 16, 64),
         holdout=holdout(images),
+        # No label smoothing: with no rows to calibrate on, it would ship timid probabilities.
         optimizer=adamw(one_cycle(0.01), weight_decay=0.1),
-        loss=smoothed(0.1),
         layers=(layer("Rescaling", scale=1 / 255), *layers, *_head()),
     )
 
