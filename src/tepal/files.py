@@ -1,8 +1,9 @@
-"""Writes that either complete or leave the previous file whole, and where Tepal's own go."""
+"""Writes that complete or leave the previous file whole, bounded unzipping, and the cache."""
 
 import os
 import secrets
 import shutil
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,14 @@ FilePath = str | os.PathLike[str]
 def cache_folder() -> Path:
     """For what can be made or fetched again. It may not exist yet, or be writable."""
     return Path(os.environ.get("TEPAL_CACHE") or user_cache_path("tepal", appauthor=False))
+
+
+def unzip_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
+    """Unpack no more than the size that the entry declares, which the caller has checked."""
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError(f"{entry.filename} is compressed in a way that has no bound on its size")
+    with archive.open(entry) as stream:
+        return stream.read(entry.file_size)
 
 
 @contextmanager

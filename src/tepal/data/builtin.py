@@ -74,7 +74,7 @@ _IRIS_SPECIES = ("setosa", "versicolor", "virginica")
 def load(name: str, options: ReadOptions, shape: Shape | None = None) -> Dataset:
     """A built-in set. Given a model's `shape`, a set's test part stands for it."""
     if name == "iris":
-        return load_table(iris_columns(), options)
+        return load_table(iris_columns(), replace(options, target=options.target or "species"))
     if name == "digits":
         return labelled(whole(name), options, shape)
     dataset = grouped(from_arrays(downloaded(name), options, shape), options)

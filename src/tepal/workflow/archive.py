@@ -13,7 +13,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from tepal.errors import TepalError
-from tepal.files import FilePath, replacing
+from tepal.files import FilePath, replacing, unzip_entry
 
 Contents = TypeVar("Contents")
 
@@ -103,24 +103,17 @@ def _verified_entries(archive: zipfile.ZipFile, path: FilePath, size: int) -> di
     if total > min(MOST_BYTES, MOST_EXPANSION * size) or text > MOST_JSON_BYTES:
         raise TepalError(f"The model {path} is too large: it would unpack to {total:,} bytes.")
 
-    def read(name: str) -> bytes:
-        entry = listed[name]
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise ValueError(f"{name} is compressed in a way that has no bound on its size")
-        with archive.open(entry) as stream:
-            return stream.read(entry.file_size)
-
-    manifest = read(MANIFEST)
+    manifest = unzip_entry(archive, listed[MANIFEST])
     found = msgspec.json.decode(manifest, type=_Version).format_version
     if found > FORMAT_VERSION:
         raise TepalError(
             f"The model {path} is in a newer format ({found}) than this Tepal reads "
-            f"({FORMAT_VERSION}). Upgrade with: pip install --upgrade tepal"
+            f"({FORMAT_VERSION}). Upgrade Tepal to open it."
         )
     digests = msgspec.json.decode(manifest, type=_Manifest).sha256
     if found < 1 or digests.keys() != listed.keys() - {MANIFEST}:
         raise ValueError("its manifest does not describe it")
-    entries = {name: read(name) for name in digests}
+    entries = {name: unzip_entry(archive, listed[name]) for name in digests}
     for name, content in entries.items():
         if hashlib.sha256(content).hexdigest() != digests[name]:
             raise ValueError(f"{name} does not match its checksum")

@@ -7,6 +7,7 @@ from io import BytesIO
 from typing import Any
 
 from tepal.errors import TepalError
+from tepal.files import unzip_entry
 from tepal.nn.configurable import KERAS_VERSION, Config
 from tepal.nn.saving import hdf5
 from tepal.nn.saving.dialects import unwrap
@@ -90,10 +91,7 @@ def _decode_zip(content: bytes) -> Contents:
         entry = archive.getinfo(name)
         if entry.file_size > limit:
             raise TepalError(f"Its {name} has {entry.file_size:,} bytes; the limit is {limit:,}.")
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise TepalError(f"Its {name} is compressed in a way that has no bound on its size.")
-        with archive.open(entry) as stream:
-            return stream.read(entry.file_size)
+        return unzip_entry(archive, entry)
 
     try:
         with zipfile.ZipFile(BytesIO(content)) as archive:
