@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from tepal.engine import host
 from tepal.engine.host import LANES
 from tepal.engine.memory import Variable
-from tepal.engine.operands import COUNT, ITEM, STEP, Feed, Shifted
+from tepal.engine.operands import STEP, Feed, Shifted
 from tepal.engine.ops import losses, transfer
-from tepal.engine.ops.movement import backpropagate, sum_rows
+from tepal.engine.ops.movement import backpropagate, contribute_stored
 from tepal.engine.ops.update import Update, apply_gradients
 from tepal.engine.plan import Plan, Shape, Tensor
 from tepal.engine.program import Program, live_entries
@@ -170,10 +170,6 @@ def step_once(
     """Move some weights by gradients that were found elsewhere."""
     plan = Plan(batch=1, training=True)
     for variable, gradient in gradients.items():
-        rows, size = (
-            Shifted(gradient.storage, ITEM * variable.pitch),
-            COUNT * (variable.pitch // LANES),
-        )
-        plan.contribute(variable, partial(sum_rows, x=rows, rows=1, pitch=0, size=size))
+        contribute_stored(plan, variable, gradient.storage)
     apply_gradients(plan, update, Shifted(np.array([rate]), STEP))
     Program(plan).run(1, 0, 1, iteration)

@@ -82,7 +82,7 @@ def run(
 ) -> None:
     float_mode = flush_denormals()
     clock = stack(0)
-    turn = finished = idle = 0
+    turn = idle = 0
     while turn < steps * phase_count:
         part = 0 if slices == 1 else _claim(counters, turn, thread, slices)
         if part >= 0:
@@ -104,8 +104,7 @@ def run(
             pause()
         else:
             yield_core()
-        finished = atomic_load(counters)
-        turn = finished // slices
+        turn = atomic_load(counters) // slices
     restore_float_mode(float_mode)
 
 

@@ -5,11 +5,14 @@ from functools import partial, reduce
 from math import prod
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from tepal.engine.host import LANES
 from tepal.engine.jit.kernel import Kernel
 from tepal.engine.jit.vector import Floats, Vectors, keep_rolled, splat, stack, store, transpose
-from tepal.engine.memory import pitch_for
-from tepal.engine.operands import Buffer
+from tepal.engine.memory import Variable, pitch_for
+from tepal.engine.operands import COUNT, ITEM, Buffer, Shifted
 from tepal.engine.plan import Plan, Shape, Tensor
 
 TRANSPOSE_COST = 5  # per vector, in multiply-adds
@@ -87,6 +90,12 @@ def as_matrix(plan: Plan, x: Tensor) -> Buffer:
     call = untile(x=x.buffer, matrix=matrix, positions=positions, channels=channels, pitch=pitch)
     plan.emit(call, TRANSPOSE_COST * x.size)
     return matrix
+
+
+def contribute_stored(plan: Plan, variable: Variable, gradient: NDArray[np.float32]) -> None:
+    """Add a term to a weight's gradient that is already in memory, laid out like the weight."""
+    rows, size = Shifted(gradient, ITEM * variable.pitch), COUNT * (variable.pitch // LANES)
+    plan.contribute(variable, partial(sum_rows, x=rows, rows=1, pitch=0, size=size))
 
 
 def reshape(plan: Plan, x: Tensor, shape: Shape) -> Tensor:

@@ -17,7 +17,7 @@ from tepal.engine.jit.vector import Floats, Vectors, splat, total, where
 from tepal.engine.memory import Variable
 from tepal.engine.operands import COUNT, ITEM, SAMPLES, Buffer, Whole
 from tepal.engine.ops.maths import filled_lanes
-from tepal.engine.ops.movement import sum_rows
+from tepal.engine.ops.movement import contribute_stored
 from tepal.engine.plan import Plan, Span, Tensor
 
 
@@ -222,8 +222,7 @@ def batch_normalize(
         )
         for weight, gradient in [(gamma, d_gamma), (beta, d_beta)]:
             if weight.trainable:
-                size = weight.pitch // LANES
-                plan.contribute(weight, partial(sum_rows, x=gradient, rows=1, pitch=0, size=size))
+                contribute_stored(plan, weight, gradient)
         if x.learns:
             dx = plan.tensor(x.shape)
             line = {"scale": scale, "slope": slope, "level": level}
