@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
-from typer.main import get_command
 from workflow.samples import bars, blobs
 
 import tepal
@@ -22,7 +21,7 @@ from tepal.cli.commands import app
 from tepal.data import ReadOptions
 
 QUICK = "--recipe mlp-small --epochs 20"
-COMMANDS = get_command(app).commands
+COMMANDS = app.commands
 
 
 @pytest.fixture
@@ -182,5 +181,5 @@ def test_help_gives_an_example(run, name):
 )
 def test_every_option_is_a_python_keyword(name, calls):
     keywords = {keyword for call in calls for keyword in inspect.signature(call).parameters}
-    keywords |= {field.name for field in fields(ReadOptions)} | {"model", "as_json", "no_report"}
+    keywords |= {field.name for field in fields(ReadOptions)} | {"model", "json", "no_report"}
     assert {parameter.name for parameter in COMMANDS[name].params} <= keywords

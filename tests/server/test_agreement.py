@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from customers import new_customers, onnx_inputs
 from onnxruntime import InferenceSession
 from PIL import Image
-from typer.testing import CliRunner
 from workflow.samples import bars
 
 from tepal.cli.commands import app

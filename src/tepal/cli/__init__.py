@@ -1,7 +1,11 @@
 """The `tepal` command."""
 
+import atexit
+import gc
 import io
 import sys
+
+from click import Abort, ClickException
 
 from tepal.cli.commands import app
 from tepal.errors import TepalError
@@ -9,11 +13,23 @@ from tepal.workflow.plain_text import printable
 
 
 def main() -> None:
+    # Most of a short command is imports, whose objects live to the end: searching them for
+    # garbage, again and again and once more at exit, would take a tenth of its time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    sys.exit(_run())
+
+
+def _run() -> int:
     try:
-        app(prog_name="tepal")
+        return app(prog_name="tepal", standalone_mode=False) or 0
+    except Abort:
+        return 130  # As a shell reports Ctrl-C.
+    except ClickException as error:
+        error.show()
     except (TepalError, OSError, MemoryError) as error:
         print(f"Error: {printable(str(error)) or 'Out of memory.'}", file=sys.stderr)
-        sys.exit(2)
+    return 2
