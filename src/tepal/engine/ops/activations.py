@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tepal.engine.jit.kernel import Kernel, inline
 from tepal.engine.jit.vector import Vector, Vectors, splat, where
-from tepal.engine.ops.maths import exp, normal_cdf, softplus
+from tepal.engine.ops.maths import exp, log, normal_cdf, softplus
 from tepal.engine.plan import Plan, Tensor
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805  # Klambauer et al., 2017
@@ -120,6 +120,17 @@ def tanh_slope(x: Vector, y: Vector, _: float) -> Vector:
     return 1 - y * y
 
 
+@inline
+def floored_log(x: Vector, floor: float) -> Vector:
+    """Of a probability."""
+    return -log(1 / where(x < floor, floor, x))
+
+
+@inline
+def floored_log_slope(x: Vector, y: Vector, floor: float) -> Vector:
+    return where(x < floor, 0, 1 / x)
+
+
 Function = Callable[[Vector, float], Vector]
 Slope = Callable[[Vector, Vector, float], Vector]
 
@@ -134,9 +145,10 @@ FUNCTIONS: dict[str, tuple[Function, Slope]] = {
     "log_sigmoid": (log_sigmoid, log_sigmoid_slope),
     "silu": (silu, silu_slope),
     "tanh": (tanh, tanh_slope),
+    "floored_log": (floored_log, floored_log_slope),
 }
 # For the others the input need not be kept, so it never leaves the cache.
-SLOPE_READS_INPUT = {"leaky_relu", "gelu", "log_sigmoid", "silu"}
+SLOPE_READS_INPUT = {"leaky_relu", "gelu", "log_sigmoid", "silu", "floored_log"}
 
 
 @cache
