@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from tepal.workflow.calibration import Calibration, mean_logits
+from tepal.workflow.calibration import Calibration
 
 
 def test_a_known_distortion_is_undone():
@@ -26,9 +26,3 @@ def test_a_few_rows_without_a_mistake_do_not_give_certainty():
     labels = np.arange(20) % 2
     logits = np.log(np.float32([[0.9, 0.1], [0.1, 0.9]]))[labels]
     assert 0.9 < Calibration.fit(logits, labels).apply(logits).max() < 0.99
-
-
-def test_one_uncalibrated_member_keeps_its_own_probabilities():
-    output = np.float32([[0.2], [0.999]])
-    found = Calibration.identity(2).apply(mean_logits([output]))
-    np.testing.assert_allclose(found, [[0.8, 0.2], [0.001, 0.999]], atol=1e-6)

@@ -1,6 +1,5 @@
 """Making an ensemble's probabilities mean what they say."""
 
-from collections.abc import Iterable
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -57,15 +56,10 @@ class Calibration(Struct, frozen=True):
         return np.exp(_log_softmax(scores)).astype(np.float32)
 
 
-def mean_logits(outputs: Iterable[Floats]) -> Floats:
-    """Average the members' log probabilities.
-
-    Unlike a mean of probabilities, this is about as confident as one member, so a calibration
-    fitted to single members' predictions suits the whole ensemble.
-    """
-    logs = np.log(np.maximum([per_class(output) for output in outputs], SMALLEST_PROBABILITY))
-    mean: Floats = logs.sum(axis=0) / len(logs)
-    return mean
+def logits_of(output: Floats) -> Floats:
+    """What a calibration takes, from one network's output."""
+    logs: Floats = np.log(np.maximum(per_class(output), SMALLEST_PROBABILITY))
+    return logs
 
 
 def per_class(output: Floats) -> Floats:

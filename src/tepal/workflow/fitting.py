@@ -10,7 +10,7 @@ import numpy as np
 from tepal import nn
 from tepal.data import Dataset, Preprocessing, fit_preprocessing
 from tepal.workflow.building import adapted, callbacks_choose
-from tepal.workflow.calibration import Calibration
+from tepal.workflow.calibration import Calibration, logits_of
 from tepal.workflow.crew import Crew
 from tepal.workflow.lesson import Encoded, Lesson, Taught, teach
 from tepal.workflow.pipeline import Pipeline
@@ -72,7 +72,7 @@ class Fitting:
         pipeline = self._pipeline(preprocessing, list(networks), encoded.labels)
         logits = np.concatenate(
             [
-                replace(pipeline, members=(network,)).logits(encoded.take(fold.held).inputs, 1)
+                logits_of(network.predict(encoded.take(fold.held).inputs, threads=1))
                 for network, fold in zip(networks, folds, strict=True)
             ]
         )
@@ -104,7 +104,7 @@ class Fitting:
             network, _ = teach(whole, self.crew)
 
         judged = self._pipeline(preprocessing, [twin], learn.labels)
-        logits = judged.logits(held.inputs, self.crew.threads)
+        logits = logits_of(twin.predict(held.inputs, threads=self.crew.threads))
         probabilities = judged.calibration.apply(logits)
         # Each half is calibrated by the other, so that no row bears on its own score.
         for other, own in self.splitter.take(split.held).member_folds(2):

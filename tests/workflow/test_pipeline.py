@@ -1,0 +1,32 @@
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+from workflow.samples import ENSEMBLE, blobs
+
+import tepal
+from tepal.workflow.calibration import Calibration
+
+ONE_UNIT = ENSEMBLE.changed(
+    loss="binary_crossentropy",
+    layers=[{"class_name": "Dense", "config": {"units": 1, "activation": "sigmoid"}}],
+)
+
+
+@pytest.mark.parametrize("recipe", [ENSEMBLE, ONE_UNIT], ids=["softmax", "sigmoid"])
+def test_an_answer_is_the_calibrated_geometric_mean_of_the_members(recipe):
+    trained = tepal.train(blobs(), recipe=recipe, test=blobs(20, seed=1)).pipeline
+    pipeline = replace(trained, calibration=Calibration(3.0, (0.5, -0.25)))
+    sizes = np.geomspace(0.1, 100, 300)[:, None]  # up to answers that are surer than the floor
+    inputs = (np.random.default_rng(0).normal(size=(300, 4)) * sizes).astype(np.float32)
+    own = np.array([member.predict(inputs) for member in pipeline.members], float)
+    own = np.dstack([1 - own, own]) if recipe is ONE_UNIT else own
+    expected = softmax(np.log(own.clip(1e-12)).mean(axis=0) / 3 + [0.5, -0.25], axis=1)
+
+    found = pipeline.probabilities(inputs)
+    np.testing.assert_allclose(found, expected, rtol=1e-5)
+    np.testing.assert_array_equal(pipeline.probabilities(inputs[7:8]), found[7:8])
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(pipeline)).probabilities(inputs), found)
+    assert pipeline.probabilities(inputs[:0]).shape == (0, 2)
