@@ -22,7 +22,8 @@ from tepal.data.tables import limits as tables
 from tepal.engine import program
 from tepal.nn.layers import base as layers
 from tepal.nn.saving import containers
-from tepal.workflow import archive, recipe
+from tepal.workflow import archive
+from tepal.workflow.recipes import recipe
 
 CAPPED = """
 import os, resource, runpy

@@ -16,7 +16,7 @@ import pytest
 from workflow.samples import ENSEMBLE, FINISHED, SINGLE, bars, blobs, weights
 
 import tepal
-from tepal.workflow.crew import usable_cores
+from tepal.workflow.fitting.cores import usable_cores
 
 JOBS = [(blobs(80), ENSEMBLE, 0), (blobs(80), ENSEMBLE, 1), (bars(40), FINISHED, 0)]
 TRAIN = ("train", "data.csv", "--recipe", "mlp-small", "--epochs", "3")

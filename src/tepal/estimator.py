@@ -18,7 +18,7 @@ from sklearn.utils.validation import (
 from tepal.data import Predictions, ReadOptions, load
 from tepal.errors import TepalError
 from tepal.workflow.predicting import predictions
-from tepal.workflow.procedure import RecipeSource, settle
+from tepal.workflow.recipes.procedure import RecipeSource, settle
 from tepal.workflow.training import fit_unscored
 
 

@@ -11,7 +11,7 @@ from workflow.samples import ENSEMBLE, SINGLE, bars, blobs
 
 import tepal
 from tepal import nn
-from tepal.workflow.recipe import Layer
+from tepal.workflow.recipes.recipe import Layer
 
 HIDDEN = SINGLE.layers[0]
 

@@ -20,7 +20,7 @@ from tepal.export import steps
 from tepal.export.graph import Graph
 from tepal.export.words import pattern
 from tepal.workflow.calibration import Calibration
-from tepal.workflow.recipe import FIXED_RECIPES, SIZED_RECIPES, Layer
+from tepal.workflow.recipes.recipe import FIXED_RECIPES, SIZED_RECIPES, Layer
 
 IMAGE_RECIPES = [*SIZED_RECIPES, *FIXED_RECIPES]
 TABLE_RECIPES = [name for name in IMAGE_RECIPES if name != "lenet5"]

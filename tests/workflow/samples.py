@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from tepal.workflow.recipe import Layer, Part, Recipe
+from tepal.workflow.recipes.recipe import Layer, Part, Recipe
 
 SINGLE = Recipe(
     epochs=12,

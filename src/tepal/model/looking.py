@@ -9,11 +9,11 @@ from tepal.files import FilePath
 from tepal.model.calling import read_options, save_report
 from tepal.model.trained import load
 from tepal.report.subject import Subject
-from tepal.workflow.evidence import Evidence
 from tepal.workflow.outputs import (
     check_report,
 )
-from tepal.workflow.recipe import SIZED_RECIPES, recipe_text
+from tepal.workflow.recipes.recipe import SIZED_RECIPES, recipe_text
+from tepal.workflow.record import Evidence
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

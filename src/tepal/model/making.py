@@ -11,8 +11,7 @@ from tepal.files import FilePath, replacing
 from tepal.model.calling import read_options, tell_user
 from tepal.model.trained import Model
 from tepal.workflow import training
-from tepal.workflow.building import callback_files
-from tepal.workflow.checkpoint import Checkpoint
+from tepal.workflow.fitting.checkpoint import Checkpoint
 from tepal.workflow.outputs import (
     TUNED_RECIPE,
     check_model_output,
@@ -24,7 +23,8 @@ from tepal.workflow.outputs import (
     new_model_path,
     new_report_path,
 )
-from tepal.workflow.procedure import Procedure, RecipeSource, settle
+from tepal.workflow.recipes.building import callback_files
+from tepal.workflow.recipes.procedure import Procedure, RecipeSource, settle
 
 
 def train(

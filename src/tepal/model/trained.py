@@ -13,8 +13,7 @@ from tepal.data import Predictions
 from tepal.files import FilePath
 from tepal.model.calling import read_options, save_report, tell_user
 from tepal.report.subject import Subject
-from tepal.workflow import evaluation, saving, summaries
-from tepal.workflow.evidence import Evidence
+from tepal.workflow import evaluation, model_file, summaries
 from tepal.workflow.outputs import (
     check_model_output,
     check_output,
@@ -22,7 +21,7 @@ from tepal.workflow.outputs import (
 )
 from tepal.workflow.pipeline import Pipeline, encode
 from tepal.workflow.predicting import label_values, predictions
-from tepal.workflow.record import Record, Score
+from tepal.workflow.record import Evidence, Record, Score
 from tepal.workflow.tuning.study import Study
 
 if TYPE_CHECKING:
@@ -129,7 +128,7 @@ class Model:
 
     def save(self, path: FilePath) -> None:
         check_model_output(path, ())
-        saving.save(path, self.pipeline, self.record)
+        model_file.save(path, self.pipeline, self.record)
         self.path = Path(path)
 
     def export(self, path: FilePath) -> list[str]:
@@ -184,4 +183,4 @@ class Model:
 
 def load(path: FilePath) -> Model:
     """Open a .tepal file. Nothing in it can run code."""
-    return Model(*saving.load(path), path=Path(path))
+    return Model(*model_file.load(path), path=Path(path))

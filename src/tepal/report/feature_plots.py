@@ -27,7 +27,7 @@ from tepal.report.charts import (
 from tepal.report.separation import ranked_columns
 from tepal.report.subject import Subject
 from tepal.workflow.plain_text import counted_rows
-from tepal.workflow.scores import Labels
+from tepal.workflow.scoring.figures import Labels
 
 MOST_CHARTS = 12
 MOST_BARS = 20

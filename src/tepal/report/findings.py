@@ -9,7 +9,7 @@ from tepal.report.result_plots import mistaken
 from tepal.report.subject import Subject
 from tepal.workflow.plain_text import counted_rows
 from tepal.workflow.record import Score
-from tepal.workflow.scores import rare_classes
+from tepal.workflow.scoring.figures import rare_classes
 from tepal.workflow.summaries import with_interval
 
 WIDE_INTERVAL = 0.1

@@ -7,8 +7,8 @@ from tepal.data import Dataset, Images
 from tepal.data.images.pixels import Pixels
 from tepal.report.charts import Picture, Plot
 from tepal.report.subject import Subject
-from tepal.workflow.building import adapted
-from tepal.workflow.recipe import Layer
+from tepal.workflow.recipes.building import adapted
+from tepal.workflow.recipes.recipe import Layer
 
 MOST_CLASSES = 100
 MOST_IMAGES = 100

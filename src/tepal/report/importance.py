@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from tepal.data import Dataset, Table
 from tepal.report.separation import ranked_columns
 from tepal.workflow.calibration import SMALLEST_PROBABILITY
-from tepal.workflow.evidence import Evidence, Scorer
-from tepal.workflow.record import Record
-from tepal.workflow.splits import Rows
-from tepal.workflow.uncertainty import Z_95
+from tepal.workflow.record import Evidence, Record, Scorer
+from tepal.workflow.scoring.splits import Rows
+from tepal.workflow.scoring.uncertainty import Z_95
 
 # The budget counts rows through a network, not seconds, so that a seed fixes the report.
 # Answering a row costs a third of what learning from it does.

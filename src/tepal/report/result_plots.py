@@ -25,9 +25,9 @@ from tepal.report.charts import (
 from tepal.report.subject import Subject
 from tepal.workflow.plain_text import counted_rows
 from tepal.workflow.record import Score
-from tepal.workflow.scores import CALIBRATION_BINS
+from tepal.workflow.scoring.figures import CALIBRATION_BINS
+from tepal.workflow.scoring.uncertainty import interval
 from tepal.workflow.summaries import spelling
-from tepal.workflow.uncertainty import interval
 
 MOST_CLASSES = 100
 MOST_IN_HALF_PAGE = 12

@@ -9,9 +9,8 @@ import numpy as np
 from tepal.data import Dataset
 from tepal.report.charts import GREY, PALETTE
 from tepal.report.importance import Importance, permutation_importance
-from tepal.workflow.evidence import Evidence, Scorer
 from tepal.workflow.pipeline import Pipeline
-from tepal.workflow.record import Record, Score
+from tepal.workflow.record import Evidence, Record, Score, Scorer
 
 
 @dataclass(frozen=True)

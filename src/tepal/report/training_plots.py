@@ -7,7 +7,7 @@ import numpy as np
 
 from tepal.report.charts import BLUE, NARROW, ORANGE, Chart, Dot, Line, Mark, Plot, Point, scale
 from tepal.report.subject import Subject
-from tepal.workflow.progress import Curves
+from tepal.workflow.fitting.progress import Curves
 
 MOST_POINTS = 300
 MOST_MEMBERS = 10

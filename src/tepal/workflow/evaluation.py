@@ -9,9 +9,9 @@ from tepal.data import Dataset
 from tepal.workflow.pipeline import Pipeline
 from tepal.workflow.plain_text import counted_rows
 from tepal.workflow.record import Record, Score, Suspect, suspects
-from tepal.workflow.repeats import Repeats
-from tepal.workflow.scores import MAJORITY, Answers, Figures, measure, rare_classes
-from tepal.workflow.splits import Rows
+from tepal.workflow.scoring.figures import MAJORITY, Answers, Figures, measure, rare_classes
+from tepal.workflow.scoring.repeats import Repeats
+from tepal.workflow.scoring.splits import Rows
 
 
 def evaluate(pipeline: Pipeline, record: Record, data: Dataset, threads: int | None) -> Score:

@@ -15,7 +15,7 @@ from tepal.engine.ops.normalization import rescale
 from tepal.engine.plan import Plan, Tensor
 from tepal.nn.inference import Predictor
 from tepal.workflow.calibration import SMALLEST_PROBABILITY, Calibration, Floats
-from tepal.workflow.scores import Labels
+from tepal.workflow.scoring.figures import Labels
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,23 @@
-"""What a model remembers of its training, as plain data."""
+"""What a model remembers of its training."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 
 from tepal.data import Dataset, row_names
-from tepal.workflow.diagnosis import Diagnosis
-from tepal.workflow.progress import Curves
-from tepal.workflow.recipe import Recipe
-from tepal.workflow.repeats import Fingerprints
-from tepal.workflow.scores import Answers, Figures
+from tepal.workflow.fitting.progress import Curves
+from tepal.workflow.pipeline import Pipeline
+from tepal.workflow.recipes.recipe import Recipe
+from tepal.workflow.scoring.diagnosis import Diagnosis
+from tepal.workflow.scoring.figures import Answers, Figures
+from tepal.workflow.scoring.repeats import Fingerprints
+from tepal.workflow.scoring.splits import Rows
 
 MOST_SUSPECTS = 25
+MOST_SCORERS = 10
 
 
 class Suspect(Struct, frozen=True):
@@ -85,3 +89,22 @@ def suspects(answers: Answers, data: Dataset) -> tuple[Suspect, ...]:
         )
         for index in worst
     )
+
+
+class Scorer(NamedTuple):
+    """A pipeline, and rows of the scored data that had no influence on it."""
+
+    pipeline: Pipeline
+    rows: Rows
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The rows behind a score. A report shows them; a model file never holds them."""
+
+    data: Dataset
+    scored: Dataset | None = None
+    """What the score's answers are rows of."""
+    doubted: Dataset | None = None
+    """What the score's likely mislabels are rows of."""
+    scorers: tuple[Scorer, ...] = ()

@@ -10,21 +10,20 @@ import numpy as np
 
 from tepal.data import Dataset
 from tepal.version import __version__
-from tepal.workflow.baselines import baseline_choices
-from tepal.workflow.crew import Crew
-from tepal.workflow.diagnosis import diagnose
 from tepal.workflow.evaluation import answer, score
-from tepal.workflow.evidence import MOST_SCORERS, Evidence, Scorer
-from tepal.workflow.fitting import Fit, Fitting
+from tepal.workflow.fitting.baselines import baseline_choices
+from tepal.workflow.fitting.cores import Cores
+from tepal.workflow.fitting.fit import Fit, Fitting
+from tepal.workflow.fitting.progress import Bookmark
 from tepal.workflow.pipeline import Pipeline
-from tepal.workflow.procedure import Procedure
-from tepal.workflow.progress import Bookmark
-from tepal.workflow.recipe import whole_number
-from tepal.workflow.record import Record, suspects
-from tepal.workflow.repeats import Repeats
-from tepal.workflow.scores import Answers, Labels, measure
-from tepal.workflow.splits import Splitter
-from tepal.workflow.trials import Design, design
+from tepal.workflow.recipes.procedure import Procedure
+from tepal.workflow.recipes.recipe import whole_number
+from tepal.workflow.record import MOST_SCORERS, Evidence, Record, Scorer, suspects
+from tepal.workflow.scoring.design import Design, design
+from tepal.workflow.scoring.diagnosis import diagnose
+from tepal.workflow.scoring.figures import Answers, Labels, measure
+from tepal.workflow.scoring.repeats import Repeats
+from tepal.workflow.scoring.splits import Splitter
 
 MOST_FOLDS = 1000
 
@@ -32,7 +31,7 @@ MOST_FOLDS = 1000
 def fit_unscored(data: Dataset, procedure: Procedure, threads: int | None = None) -> Pipeline:
     """Learn from all the rows, and spend no time on a score."""
     splitter = Repeats.find(data).splitter(data, procedure.seed)
-    with Crew(threads, procedure.recipe.members) as crew:
+    with Cores(threads, procedure.recipe.members) as crew:
         return Fitting(procedure, data, splitter, crew).run().pipeline
 
 
@@ -60,7 +59,7 @@ def train(
 
     runs = len(plan.trials)
     epochs = runs * procedure.epochs if tell else None
-    with Crew(threads, runs * procedure.recipe.members, epochs) as crew:
+    with Cores(threads, runs * procedure.recipe.members, epochs) as crew:
         runner = _Runner(data, procedure, plan, splitter, crew, bookmark or Bookmark())
         outcomes = crew.map(runner.run, range(runs))
 
@@ -126,7 +125,7 @@ class _Runner:
     procedure: Procedure
     plan: Design
     splitter: Splitter
-    crew: Crew
+    crew: Cores
     bookmark: Bookmark
 
     def run(self, number: int) -> _Outcome:

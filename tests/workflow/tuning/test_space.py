@@ -2,9 +2,9 @@ import pytest
 from workflow.samples import FINISHED, SINGLE, bars, blobs
 
 from tepal.data import ReadOptions, fit_preprocessing, load
-from tepal.workflow.building import adapted, build
-from tepal.workflow.procedure import settle
-from tepal.workflow.recipe import Layer, read_recipe
+from tepal.workflow.recipes.building import adapted, build
+from tepal.workflow.recipes.procedure import settle
+from tepal.workflow.recipes.recipe import Layer, read_recipe
 from tepal.workflow.tuning.proposing import rest_of_round
 from tepal.workflow.tuning.space import Space
 from tepal.workflow.tuning.study import Trial

@@ -13,8 +13,8 @@ from workflow.samples import ENSEMBLE, FINISHED, SINGLE, bars, blobs, weights
 import tepal
 from tepal import TepalError, nn
 from tepal.data import ReadOptions, load
-from tepal.workflow.procedure import settle
-from tepal.workflow.recipe import read_recipe
+from tepal.workflow.recipes.procedure import settle
+from tepal.workflow.recipes.recipe import read_recipe
 from tepal.workflow.tuning.planning import Division
 from tepal.workflow.tuning.search import Budget, search
 from tepal.workflow.tuning.space import Space

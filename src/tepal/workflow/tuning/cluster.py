@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 from joblib._dask import DaskDistributedBackend
 
 from tepal.errors import TepalError
-from tepal.workflow.recipe import Recipe
+from tepal.workflow.recipes.recipe import Recipe
 from tepal.workflow.tuning.judging import Deadline, Problem, Tally, judge
 
 CONNECTING_SECONDS = 10

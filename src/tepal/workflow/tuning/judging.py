@@ -10,12 +10,12 @@ import numpy as np
 
 from tepal.data import Dataset
 from tepal.errors import TepalError
-from tepal.workflow.crew import Crew
 from tepal.workflow.evaluation import answer
-from tepal.workflow.fitting import Fitting, priorities
-from tepal.workflow.procedure import Procedure
-from tepal.workflow.recipe import Recipe
-from tepal.workflow.splits import Split, Splitter
+from tepal.workflow.fitting.cores import Cores
+from tepal.workflow.fitting.fit import Fitting, priorities
+from tepal.workflow.recipes.procedure import Procedure
+from tepal.workflow.recipes.recipe import Recipe
+from tepal.workflow.scoring.splits import Split, Splitter
 from tepal.workflow.tuning.study import Settings, Trial
 
 
@@ -64,7 +64,7 @@ def judge(
     data, (learn, held) = problem.data, problem.folds[fold]
     procedure = replace(problem.procedure, recipe=recipe)
     try:
-        with _PunctualCrew(cores, recipe.members, deadline) as crew:
+        with _PunctualCores(cores, recipe.members, deadline) as crew:
             splitter = problem.splitter.take(learn)
             fit = Fitting(procedure, data.take(learn), splitter, crew, shipped=False).run()
         answers = answer(fit.pipeline, data.take(held), held, cores)
@@ -91,7 +91,7 @@ def verdict(settings: Settings, tallies: Sequence[Tally]) -> Trial:
     return Trial(settings, sum(squared_errors) / sum(weights), sum(right) / sum(weights))
 
 
-class _PunctualCrew(Crew):
+class _PunctualCores(Cores):
     def __init__(self, cores: int, networks: int, deadline: Deadline) -> None:
         super().__init__(cores, networks)
         self._deadline = deadline

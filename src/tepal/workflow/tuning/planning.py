@@ -11,11 +11,11 @@ import numpy as np
 from tepal.data import Dataset, Images
 from tepal.errors import TepalError
 from tepal.version import __version__
-from tepal.workflow import trials
-from tepal.workflow.procedure import Procedure
-from tepal.workflow.recipe import whole_number
-from tepal.workflow.repeats import Repeats
-from tepal.workflow.splits import Rows, Split, Splitter
+from tepal.workflow.recipes.procedure import Procedure
+from tepal.workflow.recipes.recipe import whole_number
+from tepal.workflow.scoring import design as trials
+from tepal.workflow.scoring.repeats import Repeats
+from tepal.workflow.scoring.splits import Rows, Split, Splitter
 from tepal.workflow.training import MOST_FOLDS
 from tepal.workflow.tuning.judging import Problem
 

@@ -9,7 +9,7 @@ from numbers import Real
 from msgspec.structs import replace
 
 from tepal.errors import TepalError
-from tepal.workflow.recipe import whole_number
+from tepal.workflow.recipes.recipe import whole_number
 from tepal.workflow.tuning.judging import Deadline, Problem, Tally, verdict
 from tepal.workflow.tuning.proposing import rest_of_round
 from tepal.workflow.tuning.space import Space

@@ -14,7 +14,7 @@ from optuna.distributions import (
 
 from tepal import nn
 from tepal.data import Examples, Images
-from tepal.workflow.recipe import Config, Part, Recipe, parse_recipe
+from tepal.workflow.recipes.recipe import Config, Part, Recipe, parse_recipe
 from tepal.workflow.tuning.study import Settings
 
 RATES = ("learning_rate", "initial_learning_rate", "warmup_target")

@@ -8,13 +8,12 @@ from pathlib import Path
 from tepal.data import Dataset, fit_preprocessing
 from tepal.errors import needing_extra
 from tepal.workflow import training
-from tepal.workflow.building import adapted, build
-from tepal.workflow.crew import usable_cores
-from tepal.workflow.evidence import Evidence
+from tepal.workflow.fitting.cores import usable_cores
 from tepal.workflow.pipeline import Pipeline
-from tepal.workflow.procedure import Procedure
-from tepal.workflow.recipe import Recipe
-from tepal.workflow.record import Record
+from tepal.workflow.recipes.building import adapted, build
+from tepal.workflow.recipes.procedure import Procedure
+from tepal.workflow.recipes.recipe import Recipe
+from tepal.workflow.record import Evidence, Record
 from tepal.workflow.tuning.judging import Problem
 from tepal.workflow.tuning.planning import Division
 from tepal.workflow.tuning.proposing import as_optuna_trials

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from joblib import Parallel, delayed
 
-from tepal.workflow.recipe import Recipe
+from tepal.workflow.recipes.recipe import Recipe
 from tepal.workflow.tuning.judging import Deadline, Problem, Tally, judge
 
 

@@ -7,8 +7,8 @@ from workflow.samples import SINGLE, bars, blobs, weights
 
 import tepal
 from tepal import TepalError, nn
-from tepal.workflow.building import adapted, build
-from tepal.workflow.recipe import read_recipe
+from tepal.workflow.recipes.building import adapted, build
+from tepal.workflow.recipes.recipe import read_recipe
 
 OUTPUT = '{ class_name = "Dense", config = { units = "classes", activation = "softmax" } }'
 BRANCHED = """

@@ -10,9 +10,9 @@ from tepal import nn
 from tepal.data import Preprocessing
 from tepal.files import FilePath
 from tepal.workflow.archive import DAMAGE, damaged, read_archive, write_archive
-from tepal.workflow.building import check_output
 from tepal.workflow.calibration import Calibration
 from tepal.workflow.pipeline import Pipeline
+from tepal.workflow.recipes.building import check_output
 from tepal.workflow.record import Record
 
 

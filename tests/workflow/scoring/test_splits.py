@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tepal import TepalError
-from tepal.workflow.splits import Splitter, joined, numbered
+from tepal.workflow.scoring.splits import Splitter, joined, numbered
 
 
 def splitter(labels, units=None, times=None, seed=0):

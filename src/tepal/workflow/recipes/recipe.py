@@ -89,7 +89,7 @@ def read_recipe(source: FilePath) -> Recipe:
 
 def recipe_text(source: FilePath) -> str:
     if source in FIXED_RECIPES:
-        return (files("tepal.workflow") / "recipes" / f"{source}.toml").read_text("utf-8")
+        return (files(__package__) / f"{source}.toml").read_text("utf-8")
     path = Path(source)
     if not path.suffix and not path.is_file():
         raise unknown("recipe", str(source), SIZED_RECIPES + FIXED_RECIPES)

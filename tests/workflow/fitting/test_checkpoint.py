@@ -11,8 +11,8 @@ from workflow.samples import ENSEMBLE, FINISHED, SINGLE, bars, blobs, weights
 
 import tepal
 from tepal import TepalError
-from tepal.workflow import checkpoint, progress
-from tepal.workflow.crew import Crew
+from tepal.workflow.fitting import checkpoint, progress
+from tepal.workflow.fitting.cores import Cores
 
 TABLE = blobs(120, gap=1)
 
@@ -72,7 +72,7 @@ def train(monkeypatch):
     """Train, with Ctrl-C at the end of epoch number `stop`. Gives the epochs that were run."""
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_NOTES", 0)
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_WRITES", 1000)
-    report = Crew.report
+    report = Cores.report
 
     def call(data=TABLE, recipe=SINGLE, stop=None, **options):
         epochs = count(1)
@@ -82,7 +82,7 @@ def train(monkeypatch):
                 raise KeyboardInterrupt
             report(self, done, logs)
 
-        monkeypatch.setattr(Crew, "report", interrupting)
+        monkeypatch.setattr(Cores, "report", interrupting)
         options = {"recipe": recipe, "output": "m.tepal", "report": False, "threads": 1} | options
         if stop:
             with pytest.raises(KeyboardInterrupt):
@@ -222,7 +222,7 @@ def test_the_command_survives_ctrl_c_and_a_kill():
     Path("long.toml").write_text(ENSEMBLE.changed(epochs=200, layers=NOISY).to_toml(), "utf-8")
     script = (
         "import signal, tepal.cli\n"
-        "from tepal.workflow import checkpoint, progress\n"
+        "from tepal.workflow.fitting import checkpoint, progress\n"
         "checkpoint.SECONDS_BETWEEN_WRITES = progress.SECONDS_BETWEEN_NOTES = 0.02\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it\n"
         "tepal.cli.main()"

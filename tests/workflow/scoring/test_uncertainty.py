@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from tepal.workflow.uncertainty import interval, paired_p_value
+from tepal.workflow.scoring.uncertainty import interval, paired_p_value
 
 
 @pytest.mark.parametrize(("right", "rows"), [(0, 5), (29, 30), (30, 30), (9912, 10_000)])

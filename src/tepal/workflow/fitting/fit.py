@@ -9,16 +9,16 @@ import numpy as np
 
 from tepal import nn
 from tepal.data import Dataset, Preprocessing, fit_preprocessing
-from tepal.workflow.building import adapted, callbacks_choose
 from tepal.workflow.calibration import Calibration, logits_of
-from tepal.workflow.crew import Crew
-from tepal.workflow.lesson import Encoded, Lesson, Taught, teach
+from tepal.workflow.fitting.cores import Cores
+from tepal.workflow.fitting.network import Encoded, Lesson, Taught, teach
+from tepal.workflow.fitting.progress import Bookmark, Curves
 from tepal.workflow.pipeline import Pipeline
-from tepal.workflow.procedure import Procedure
-from tepal.workflow.progress import Bookmark, Curves
-from tepal.workflow.recipe import Finish, Layer, Part, Recipe
-from tepal.workflow.scores import Answers, Labels
-from tepal.workflow.splits import Split, Splitter
+from tepal.workflow.recipes.building import adapted, callbacks_choose
+from tepal.workflow.recipes.procedure import Procedure
+from tepal.workflow.recipes.recipe import Finish, Layer, Part, Recipe
+from tepal.workflow.scoring.figures import Answers, Labels
+from tepal.workflow.scoring.splits import Split, Splitter
 
 DEFAULT_VALIDATION_SPLIT = 0.15
 
@@ -39,7 +39,7 @@ class Fitting:
     procedure: Procedure
     data: Dataset
     splitter: Splitter
-    crew: Crew
+    crew: Cores
     watch: Dataset | None = None
     """Rows that may give the validation curves, so long as nothing is chosen by them."""
     shipped: bool = True

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from tepal.workflow.scores import Answers, measure, rare_classes
+from tepal.workflow.scoring.figures import Answers, measure, rare_classes
 
 
 def answers(classes, rows=300):

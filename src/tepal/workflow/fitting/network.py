@@ -12,14 +12,14 @@ from tepal import nn
 from tepal.data import Dataset, Images, Preprocessing
 from tepal.errors import unknown
 from tepal.nn.callbacks.base import Logs
-from tepal.workflow.building import Metrics, build, build_callbacks
 from tepal.workflow.calibration import per_class
-from tepal.workflow.crew import Crew
+from tepal.workflow.fitting.cores import Cores
+from tepal.workflow.fitting.progress import Bookmark, Curves, Keeper
 from tepal.workflow.pipeline import encode
-from tepal.workflow.progress import Bookmark, Curves, Keeper
-from tepal.workflow.recipe import Recipe
-from tepal.workflow.scores import Labels
-from tepal.workflow.splits import Rows
+from tepal.workflow.recipes.building import Metrics, build, build_callbacks
+from tepal.workflow.recipes.recipe import Recipe
+from tepal.workflow.scoring.figures import Labels
+from tepal.workflow.scoring.splits import Rows
 
 Weights = Mapping[str | None, list[NDArray[np.float32]]]
 """By the name of the layer."""
@@ -73,7 +73,7 @@ class Taught(NamedTuple):
     curves: Curves
 
 
-def teach(lesson: Lesson, crew: Crew, counted: bool = True) -> Taught:
+def teach(lesson: Lesson, crew: Cores, counted: bool = True) -> Taught:
     """Train a network from its bookmark on; if `counted`, its epochs advance the progress bar."""
     recipe, (inputs, labels) = lesson.recipe, lesson.learn
     with nn.utils.seeded(lesson.seed):
@@ -136,7 +136,7 @@ def _class_weights(lesson: Lesson) -> dict[int, float] | None:
 class _Reporter(nn.callbacks.Callback):
     """Tells the crew of progress, and adds the learning rate to the history."""
 
-    def __init__(self, crew: Crew, counted: bool) -> None:
+    def __init__(self, crew: Cores, counted: bool) -> None:
         self.crew, self.counted = crew, counted
 
     def on_epoch_begin(self, epoch: int, logs: Logs) -> None:

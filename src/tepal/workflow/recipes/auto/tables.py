@@ -3,7 +3,7 @@
 import math
 
 from tepal.data import Table
-from tepal.workflow.auto.parts import (
+from tepal.workflow.recipes.auto.parts import (
     adamw,
     clamp,
     layer,
@@ -13,7 +13,7 @@ from tepal.workflow.auto.parts import (
     power_of_two,
     smoothed,
 )
-from tepal.workflow.recipe import Layer, Recipe
+from tepal.workflow.recipes.recipe import Layer, Recipe
 
 MOST_BINS = 12
 MOST_BINNED_FEATURES = 1000

@@ -3,7 +3,7 @@ import pytest
 
 import tepal
 from tepal.data import ReadOptions, fit_preprocessing, load
-from tepal.workflow.auto import sized_recipe
+from tepal.workflow.recipes.auto import sized_recipe
 
 
 def table(rows, columns):

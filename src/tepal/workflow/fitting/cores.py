@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 from tepal.engine.host import default_threads
 from tepal.nn.callbacks.progress import watched
-from tepal.workflow.recipe import whole_number
+from tepal.workflow.recipes.recipe import whole_number
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,7 +19,7 @@ def usable_cores(threads: int | None) -> int:
     return default_threads() if threads is None else whole_number("threads", threads, 1, 1024)
 
 
-class Crew:
+class Cores:
     """Shares cores among networks. Its maps may nest: only a network in training takes a seat."""
 
     def __init__(self, cores: int | None, networks: int, epochs: int | None = None) -> None:

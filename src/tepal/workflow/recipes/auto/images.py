@@ -5,8 +5,16 @@ from typing import Any
 
 from tepal.data import Images
 from tepal.data.images.marks.form import Marks
-from tepal.workflow.auto.parts import adamw, clamp, layer, one_cycle, output, power_of_two, smoothed
-from tepal.workflow.recipe import Finish, Layer, Recipe
+from tepal.workflow.recipes.auto.parts import (
+    adamw,
+    clamp,
+    layer,
+    one_cycle,
+    output,
+    power_of_two,
+    smoothed,
+)
+from tepal.workflow.recipes.recipe import Finish, Layer, Recipe
 
 MOST_HELD_IMAGES = 3000
 SMALL_SIDE = 20

@@ -2,10 +2,10 @@
 
 from tepal.data import Dataset, ImagePreprocessing, Images
 from tepal.data.images.marks.form import Marks
-from tepal.workflow.auto import images, tables
-from tepal.workflow.auto.scoring import logistic_regression, outer_folds_to_score
-from tepal.workflow.recipe import Recipe
-from tepal.workflow.repeats import Repeats
+from tepal.workflow.recipes.auto import images, tables
+from tepal.workflow.recipes.auto.scoring import logistic_regression, outer_folds_to_score
+from tepal.workflow.recipes.recipe import Recipe
+from tepal.workflow.scoring.repeats import Repeats
 
 __all__ = ["logistic_regression", "outer_folds_to_score", "sized_recipe"]
 

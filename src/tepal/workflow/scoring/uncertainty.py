@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.workflow.splits import Rows, numbered
+from tepal.workflow.scoring.splits import Rows, numbered
 
 Z_95 = 1.959963984540054
 # Below this, a design effect is mostly the noise of its own estimate.

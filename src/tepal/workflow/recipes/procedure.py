@@ -12,10 +12,10 @@ from tepal import nn
 from tepal.data import Dataset, Images, fit_preprocessing
 from tepal.errors import TepalError
 from tepal.files import FilePath
-from tepal.workflow.auto import sized_recipe
-from tepal.workflow.building import Metrics
-from tepal.workflow.lesson import Weights
-from tepal.workflow.recipe import (
+from tepal.workflow.fitting.network import Weights
+from tepal.workflow.recipes.auto import sized_recipe
+from tepal.workflow.recipes.building import Metrics
+from tepal.workflow.recipes.recipe import (
     SIZED_RECIPES,
     Config,
     Recipe,

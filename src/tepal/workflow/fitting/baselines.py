@@ -3,17 +3,17 @@
 import numpy as np
 
 from tepal.data import Dataset, Images, Preprocessing, fit_preprocessing
-from tepal.workflow.auto import logistic_regression
-from tepal.workflow.building import adapted
-from tepal.workflow.crew import Crew
-from tepal.workflow.fitting import priorities
-from tepal.workflow.lesson import Encoded, Lesson, teach
-from tepal.workflow.procedure import Procedure
-from tepal.workflow.scores import LOGISTIC, MAJORITY, Labels
+from tepal.workflow.fitting.cores import Cores
+from tepal.workflow.fitting.fit import priorities
+from tepal.workflow.fitting.network import Encoded, Lesson, teach
+from tepal.workflow.recipes.auto import logistic_regression
+from tepal.workflow.recipes.building import adapted
+from tepal.workflow.recipes.procedure import Procedure
+from tepal.workflow.scoring.figures import LOGISTIC, MAJORITY, Labels
 
 
 def baseline_choices(
-    learn: Dataset, held: Dataset, preprocessing: Preprocessing, procedure: Procedure, crew: Crew
+    learn: Dataset, held: Dataset, preprocessing: Preprocessing, procedure: Procedure, crew: Cores
 ) -> dict[str, Labels]:
     """What each baseline answers for `held`, having learned from the same rows as the network."""
     if not isinstance(learn.examples, Images):

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from tepal.workflow.recipe import Config, Layer, Part
+from tepal.workflow.recipes.recipe import Config, Layer, Part
 
 
 def layer(class_name: str, **config: Any) -> Layer:

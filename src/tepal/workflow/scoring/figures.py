@@ -8,8 +8,8 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from tepal.workflow.calibration import SMALLEST_PROBABILITY, Floats
-from tepal.workflow.splits import Rows
-from tepal.workflow.uncertainty import interval, paired_p_value
+from tepal.workflow.scoring.splits import Rows
+from tepal.workflow.scoring.uncertainty import interval, paired_p_value
 
 Labels = NDArray[np.int32]
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tepal import nn
 from tepal.errors import TepalError, unknown
 from tepal.nn.metrics import Metric
-from tepal.workflow.recipe import Config, Layer, Part, Recipe
+from tepal.workflow.recipes.recipe import Config, Layer, Part, Recipe
 
 Shape = tuple[int, ...]
 Metrics = tuple[Metric, ...]

@@ -16,8 +16,8 @@ from tepal.data import Dataset
 from tepal.errors import TepalError
 from tepal.version import __version__
 from tepal.workflow.archive import read_archive, write_archive
-from tepal.workflow.procedure import Procedure
-from tepal.workflow.progress import Bookmark, Progress
+from tepal.workflow.fitting.progress import Bookmark, Progress
+from tepal.workflow.recipes.procedure import Procedure
 
 SECONDS_BETWEEN_WRITES = 3.0
 REST_PER_WRITE = 50  # times its length, so that a large checkpoint takes 2% of the time

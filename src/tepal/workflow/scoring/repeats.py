@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data import Dataset, Examples, Images
-from tepal.workflow.splits import Rows, Splitter, joined, numbered
+from tepal.workflow.scoring.splits import Rows, Splitter, joined, numbered
 
 Fingerprints = NDArray[np.uint64]
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data import Dataset
-from tepal.workflow.auto.parts import clamp, layer, one_cycle, output, penalty
-from tepal.workflow.recipe import Part, Recipe
+from tepal.workflow.recipes.auto.parts import clamp, layer, one_cycle, output, penalty
+from tepal.workflow.recipes.recipe import Part, Recipe
 
 ENOUGH_SCORED_ROWS = 500
 ENOUGH_SCORED_GROUPS = 20

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from tepal.workflow.progress import Curves
-from tepal.workflow.scores import LOGISTIC, MAJORITY, Figures
+from tepal.workflow.fitting.progress import Curves
+from tepal.workflow.scoring.figures import LOGISTIC, MAJORITY, Figures
 
 # Changes smaller than these are no reason to act.
 LOSS_SHARE = 0.1

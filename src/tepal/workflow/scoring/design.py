@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from tepal.data import Dataset
 from tepal.errors import TepalError
-from tepal.workflow.auto import outer_folds_to_score
-from tepal.workflow.recipe import Recipe
-from tepal.workflow.repeats import Repeats
-from tepal.workflow.splits import Rows, Split, Splitter
+from tepal.workflow.recipes.auto import outer_folds_to_score
+from tepal.workflow.recipes.recipe import Recipe
+from tepal.workflow.scoring.repeats import Repeats
+from tepal.workflow.scoring.splits import Rows, Split, Splitter
 
 
 class Trial(NamedTuple):
