@@ -18,6 +18,7 @@ from pyarrow import parquet
 from workflow.samples import SINGLE, bars, blobs
 
 from tepal.data.images import limits as images
+from tepal.data.images.decoding import MAX_IMAGE_PIXELS
 from tepal.data.tables import limits as tables
 from tepal.engine import program
 from tepal.nn.layers import base as layers
@@ -131,7 +132,7 @@ def test_too_much_is_refused_within_a_gibibyte(make, message, tmp_path, monkeypa
 def test_the_page_gives_the_limits_in_force():
     page = (Path(__file__).parents[1] / "docs" / "limits.md").read_text("utf-8")
     counts = [tables.MAX_COLUMNS, tables.MAX_CELLS, tables.MAX_ENCODED_VALUES, tables.MAX_CLASSES]
-    counts += [tables.MAX_CATEGORIES, images.MAX_IMAGE_PIXELS, images.MAX_SIDE]
+    counts += [tables.MAX_CATEGORIES, MAX_IMAGE_PIXELS, images.MAX_SIDE]
     counts += [layers.MOST_PARAMETERS, layers.MOST_LAYERS, layers.MOST_VALUES_PER_SAMPLE]
     sizes = [images.MAX_FILE_BYTES, images.MAX_ARCHIVE_BYTES, images.MAX_SET_BYTES]
     sizes += [program.MOST_BYTES, archive.MOST_BYTES, archive.MOST_JSON_BYTES, recipe.MOST_BYTES]

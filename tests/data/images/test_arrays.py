@@ -73,6 +73,7 @@ def test_bad_arrays_are_explained(noise, spoil, message):
         (lambda x: x[0].ravel(), 1),
         (lambda x: x.reshape(12, -1), 12),
         (lambda x: (x[0], x[1]), 2),
+        (lambda x: list(map(memoryview, np.stack([x] * 3, axis=1))), 12),  # As PyTorch's tensors.
         (lambda x: x, 12),
     ],
 )
@@ -117,6 +118,12 @@ def test_numpy_files_with_a_test_part(noise, tmp_path, names, packed):
     assert dataset.test.labels.tolist() == LABELS[8:].tolist()
 
 
+def test_an_npy_file_finds_its_labels_beside_it(noise, tmp_path):
+    np.save(tmp_path / "images.npy", noise)
+    np.save(tmp_path / "labels.npy", LABELS)
+    assert load(tmp_path / "images.npy").labels.tolist() == LABELS.tolist()
+
+
 def test_a_train_and_a_test_pair_as_keras_gives_them(noise):
     dataset = load(((noise[:8], LABELS[:8]), (noise[8:], LABELS[8:])))
     assert (len(dataset), dataset.test.labels.tolist()) == (8, LABELS[8:].tolist())
@@ -147,16 +154,28 @@ def test_an_npz_header_is_checked_before_allocating(tmp_path, count, message):
 def test_an_npy_file_stays_on_disk_through_splitting_and_fitting(tmp_path, dtype):
     x = np.zeros((8000, 48, 48), dtype)
     x[:, 20:28, 10:38] = 128 + np.arange(8000)[:, None, None] % 100
-    np.save(tmp_path / "images.npy", x)
-    np.save(tmp_path / "labels.npy", np.arange(8000) % 2)
+    for part, rows in {"train": slice(7000), "val": slice(7000, None), "test": slice(2)}.items():
+        np.save(tmp_path / f"x_{part}.npy", x[rows])
+        np.save(tmp_path / f"y_{part}.npy", np.arange(8000)[rows] % 2)
     tracemalloc.start()
-    part = load(tmp_path / "images.npy").take(np.arange(1, 8000))
+    part = load(tmp_path).take(np.arange(1, 8000))
     fit_preprocessing(part.examples, labels=part.labels)
     part.examples.fingerprints()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < x.size / 2
     np.testing.assert_array_equal(part.examples.pixels[..., 0], x[1:])
+
+
+def test_prediction_converts_a_chunk_at_a_time_by_the_whole_array_s_range():
+    x = np.ones((64, 1024, 1024), np.uint16)
+    x[-1] = 200
+    tracemalloc.start()
+    levels = [images.pixels[:, 0, 0, 0].tolist() for images in read_unlabelled(x, (8, 8, 1))]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.size * 0.6
+    assert np.concatenate(levels).tolist() == [1] * 63 + [200]
 
 
 @pytest.mark.parametrize("shape", [(4, 4, 1), (3, 3, 3)])

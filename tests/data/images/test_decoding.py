@@ -5,9 +5,9 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
-from tepal.data import read_unlabelled
+from tepal.data import load, read_unlabelled
 from tepal.data.images.read import Upload
 from tepal.errors import TepalError
 
@@ -45,7 +45,9 @@ def test_sixteen_bits_are_scaled_not_clipped(kind):
     np.testing.assert_array_equal(read(content), LEVELS)
 
 
-@pytest.mark.parametrize("wrap", [bytes, bytearray, io.BytesIO])
+@pytest.mark.parametrize(
+    "wrap", [bytes, bytearray, io.BytesIO, lambda b: io.BufferedReader(io.BytesIO(b))]
+)
 def test_a_file_in_memory(wrap):
     np.testing.assert_array_equal(read(wrap(saved(Image.fromarray(LEVELS)))), LEVELS)
 
@@ -74,12 +76,33 @@ def test_a_palette_s_transparent_colour_becomes_white():
 
 
 @pytest.mark.parametrize("kind", ["PNG", "TIFF", "JPEG"])
-@pytest.mark.parametrize(("orientation", "turns"), [(3, 2), (6, 1), (8, 3)])
-def test_exif_rotation_is_undone(kind, orientation, turns):
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_rotation_is_undone(kind, orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
-    content = saved(Image.fromarray(np.rot90(LEVELS, turns)), kind, exif=exif)
-    np.testing.assert_allclose(read(content), LEVELS, atol=12 if kind == "JPEG" else 0)
+    content = saved(Image.fromarray(LEVELS), kind, exif=exif)
+    upright = ImageOps.exif_transpose(Image.open(io.BytesIO(content)))
+    pixels = load(([content, content], ["a", "b"])).examples.pixels
+    np.testing.assert_array_equal(pixels[0, ..., 0], upright)
+
+
+def test_damaged_exif_does_not_hide_the_picture():
+    np.testing.assert_array_equal(read(saved(Image.fromarray(LEVELS), exif=b"nonsense")), LEVELS)
+
+
+def test_avif():
+    content = saved(Image.fromarray(LEVELS), "AVIF", quality=100)
+    np.testing.assert_allclose(read(content), LEVELS, atol=2)
+
+
+def test_an_opened_image_may_be_given_many_times_but_not_once_closed():
+    large = Image.fromarray(LEVELS).resize((480, 400))
+    [images] = read_unlabelled([Image.open(io.BytesIO(saved(large)))] * 20, (10, 12, 1))
+    assert (images.pixels[..., 0] == read(large)).all()
+    with Image.open(io.BytesIO(saved(large))) as closed:
+        pass
+    with pytest.raises(TepalError, match="closed"):
+        read(closed)
 
 
 def test_resizing_keeps_proportions_and_pads_with_the_border():

@@ -1,5 +1,6 @@
 import pickle
 import shutil
+import sys
 import zipfile
 
 import numpy as np
@@ -55,7 +56,13 @@ def test_an_unreadable_image_is_left_out_of_training_but_stops_prediction(write_
 
 @pytest.mark.parametrize(
     ("train", "test"),
-    [("train", "test"), ("Training", "valid"), ("seg_train/seg_train", "seg_test/seg_test")],
+    [
+        ("train", "test"),
+        ("Training", "valid"),
+        ("seg_train/seg_train", "seg_test/seg_test"),
+        ("trainingSet", "TESTImages"),
+        ("train2017", "val2017"),
+    ],
 )
 def test_a_set_keeps_its_own_test_part(write_images, train, test):
     root = write_images(f"{train}/a/x.png", f"{train}/b/x.png", f"{test}/b/x.png")
@@ -71,8 +78,16 @@ def test_validation_images_join_training_when_there_is_a_test_part(write_images)
     assert contents(dataset.test) == {3: "b"}
 
 
-def test_a_test_folder_without_classes_is_passed_over(write_images):
-    dataset = load(write_images("train/a/x.png", "train/b/x.png", "test/x.png"))
+def test_each_class_may_hold_its_own_parts(write_images):
+    dataset = load(write_images("a/train/x.png", "a/test/x.png", "b/train/x.png", "b/test/x.png"))
+    assert contents(dataset) == {0: "a", 2: "b"}
+    assert contents(dataset.test) == {1: "a", 3: "b"}
+
+
+@pytest.mark.parametrize("folder", ["test", "test/unknown", "test/test"])
+def test_a_test_folder_without_classes_is_passed_over(write_images, folder):
+    dataset = load(write_images("train/a/x.png", "train/b/x.png", f"{folder}/x.png"))
+    assert f"{folder}/x.png" in dataset.notes[-1]
     assert contents(dataset) == {0: "a", 1: "b"}
     assert dataset.test is None
 
@@ -94,7 +109,7 @@ def test_one_class_can_be_scored_but_not_trained_on(write_images):
     ("names", "message"),
     [
         (["x.png", "y.png"], "folder per class"),
-        (["train/a/x.png", "train/b/x.png", "test/c/x.png"], "never saw: .?c"),
+        (["train/a/x.png", "train/b/x.png", "test/a/x.png", "test/c/x.png"], "never saw: .?c"),
     ],
 )
 def test_a_layout_that_cannot_be_trained_on_is_explained(write_images, names, message):
@@ -125,9 +140,16 @@ def test_mixed_sizes_and_colours_share_one_array_in_order(write_images):
     assert contents(dataset) == {n: "ab"[n % 2] for n in range(40)} | {40: "b"}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp949"])
-def test_zip_names_in_an_unstated_encoding(write_images, tmp_path, encoding):
-    classes = "고양이 사진 모음", "우리집 강아지"
+@pytest.mark.parametrize(
+    ("encoding", "classes"),
+    [
+        ("utf-8", ("狗", "猫")),
+        ("cp949", ("강아지", "고양이")),
+        ("cp932", ("いぬ", "ねこ")),
+        ("cp850", ("niño", "pájaro")),
+    ],
+)
+def test_zip_names_in_an_unstated_encoding(write_images, tmp_path, encoding, classes):
     spelled = [name.encode(encoding) for name in classes]
     stand_ins = [letter * len(name) for letter, name in zip("qz", spelled, strict=True)]
     root = write_images(*(f"{name}/x.png" for name in stand_ins))
@@ -235,14 +257,20 @@ def test_the_shapes_archive(shared_data):
     assert len(dataset.classes) == len(set(dataset.groups)) == 4
 
 
-def test_thousands_of_files_keep_their_order_across_processes(write_images, tmp_path):
+@pytest.mark.parametrize("python", [sys.executable, "no such program"], ids=["found", "missing"])
+def test_thousands_of_files_keep_their_order_across_processes(
+    write_images, tmp_path, monkeypatch, python
+):
+    monkeypatch.setenv("TEPAL_THREADS", "3")
+    monkeypatch.setattr(sys, "executable", python)
     pngs = [path.read_bytes() for path in sorted(write_images("0.png", "1.png", "2.png").iterdir())]
+    odd = {1500: b"", 1501: pngs[1] + bytes(20_000)}
     with zipfile.ZipFile(tmp_path / "many.zip", "w") as archive:
-        for n in range(8100):
-            archive.writestr(f"{n // 4050}/{n}.png", b"" if n == 5000 else pngs[n % 3])
+        for n in range(2200):
+            archive.writestr(f"{n // 1100}/{n}.png", odd.get(n, pngs[n % 3]))
     dataset = load(tmp_path / "many.zip")
-    assert dataset.examples.pixels[:, 0, 0, 0].tolist() == [n % 3 for n in range(8100) if n != 5000]
-    assert "1/5000.png" in dataset.warnings[0]
+    assert dataset.examples.pixels[:, 0, 0, 0].tolist() == [n % 3 for n in range(2200) if n != 1500]
+    assert "1/1500.png" in dataset.warnings[0]
 
 
 def test_a_copy_of_the_set_inside_itself_is_no_class(tmp_path):

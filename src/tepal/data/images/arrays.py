@@ -1,6 +1,7 @@
 """Images that arrive as an array."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,16 @@ from tepal.errors import TepalError
 
 def from_pixels(values: NDArray[Any], options: ReadOptions, shape: Shape | None = None) -> Images:
     """A batch of images, or of their pixels in rows. uint8 of the right shape is not copied."""
-    pixels = as_pixels(values, shape)
-    _, height, width, channels = pixels.shape
-    wanted = shape or (*working_size((height, width), options), 3 if channels >= 3 else 1)
-    if pixels.shape[1:] == wanted:
-        return Images(pixels)
-    return stack(list(pixels), options, shape, like=pixels)
+    return _sized(as_pixels(values, shape), options, shape)
+
+
+def in_chunks(values: NDArray[Any], shape: Shape, chunk_values: int) -> Iterator[Images]:
+    """As `from_pixels`, but converting no more than a chunk at a time."""
+    values = np.asarray(_channels_last(values, shape))
+    white = _white(values)
+    step = max(1, chunk_values // max(values[0].size, math.prod(shape)))
+    for start in range(0, len(values), step):
+        yield _sized(_scaled(values[start : start + step], white), ReadOptions(), shape)
 
 
 def as_batch(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
@@ -42,20 +47,38 @@ def as_batch(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
 
 def as_pixels(values: NDArray[Any], shape: Shape | None) -> Pixels:
     """A batch with its channels last and levels from 0 to 255, whatever range they had."""
-    if not values.size:
-        raise TepalError(f"The array holds no images: its shape is {values.shape}.")
     values = _channels_last(values, shape)
+    return _scaled(values, _white(values))
+
+
+def _white(values: NDArray[Any]) -> int:
+    if values.dtype != np.uint8:
+        return white_level(values)
     # uint8 is scaled only if it is all 0 and 1. A few images usually settle that.
-    if values.dtype == np.uint8 and (values[:64].max() > 1 or values.max() != 1):
+    return 1 if values[:64].max() <= 1 and values.max() == 1 else 255
+
+
+def _scaled(values: NDArray[Any], white: int) -> Pixels:
+    in_range = values.dtype == np.uint8 and white == 255
+    if in_range and values.flags.c_contiguous:
         return values
-    white = white_level(values)
     pixels = allocate(len(values), values.shape[1:], like=values)
     for block in blocks(values):
-        pixels[block] = to_uint8(values[block], white)
+        pixels[block] = values[block] if in_range else to_uint8(values[block], white)
     return pixels
 
 
+def _sized(pixels: Pixels, options: ReadOptions, shape: Shape | None) -> Images:
+    _, height, width, channels = pixels.shape
+    wanted = shape or (*working_size((height, width), options), 3 if channels >= 3 else 1)
+    if pixels.shape[1:] == wanted:
+        return Images(pixels)
+    return stack(list(np.asarray(pixels)), options, shape, like=pixels)
+
+
 def _channels_last(values: NDArray[Any], shape: Shape | None) -> NDArray[Any]:
+    if not values.size:
+        raise TepalError(f"The array holds no images: its shape is {values.shape}.")
     match values.shape:
         case (count, size):
             return values.reshape(count, *_shape_of_row(size, shape))

@@ -1,106 +1,118 @@
-"""Decode and resize one picture, however it is stored."""
+"""Decode and resize pictures, however they are stored.
+
+Run as a script, it does so for another process. To start quickly, it imports only Pillow.
+"""
 
 import io
+import pickle
 import struct
-from collections.abc import Sequence
-from contextlib import suppress
+import sys
 
-import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
-from tepal.data.images.examples import Picture
-from tepal.data.images.limits import MAX_FILE_BYTES, MAX_IMAGE_PIXELS, check_bytes
-from tepal.data.images.listing import READ_ERRORS, File, unreadable
-from tepal.data.images.pixels import Pixels, border, to_uint8, white_level
+Source = str | bytes | Image.Image  # A file's path, its content, or an image.
+Sheet = tuple[bytes, dict[int, str]]  # Pixels, and why each picture that failed did.
 
 # Pillow is held to these: for some others, such as EPS, it would run another program.
-FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
-DETAIL = 640  # The longest side at which a picture is ever examined.
-_SIZE_SAMPLE = 50
+FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
+MAX_IMAGE_PIXELS = 80_000_000  # Below the 89 million at which Pillow starts to warn.
+DECODE_ERRORS = (
+    *(OSError, EOFError, RuntimeError, ValueError, SyntaxError, TypeError, struct.error),
+    Image.DecompressionBombError,
+)
 
-DECODE_ERRORS = (*READ_ERRORS, ValueError, SyntaxError, struct.error, Image.DecompressionBombError)
-
-
-def decode(picture: Picture) -> Image.Image:
-    """The picture upright, opaque and in 8-bit grey or RGB."""
-    try:
-        image = _opened(picture)
-        if isinstance(picture, File) and (excess := max(image.size) // DETAIL) > 1:
-            # A JPEG decodes several times faster at a fraction of its size.
-            image.draft(None, (-(-image.width // excess), -(-image.height // excess)))
-        image.load()
-        if ExifTags.Base.Orientation in image.getexif():
-            image = ImageOps.exif_transpose(image)
-        return _opaque(_eight_bit(image))
-    except DECODE_ERRORS as error:
-        name = (isinstance(picture, File) and picture.name) or "the image"
-        unknown = f"it is not a {', '.join(FORMATS[:-1])} or {FORMATS[-1]} image"
-        cause = unknown if isinstance(error, UnidentifiedImageError) else error
-        raise unreadable(name, cause) from error
+# What undoes each EXIF orientation. `ImageOps.exif_transpose` also writes the other tags back,
+# and fails on the odd ones that cameras leave.
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
-def usual_size(pictures: Sequence[Picture]) -> tuple[int, int]:
-    """The median height and width of a sample, once upright."""
-    sizes = []
-    for picture in pictures[:: max(1, len(pictures) // _SIZE_SAMPLE)]:
-        with suppress(*DECODE_ERRORS):  # It is reported when all are decoded.
-            image = _opened(picture)
-            on_its_side = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-            sizes.append(image.size if on_its_side else image.size[::-1])
-    height, width = np.median(sizes or [(1, 1)], axis=0)
-    return round(height), round(width)
+def sheet(sources: list[Source], shape: tuple[int, int, int]) -> Sheet:
+    """The pictures at one size, each below the last. If none is stored in colour, it is grey."""
+    height, width, channels = shape
+    page, failures = Image.new("L", (width, height * len(sources))), {}
+    for row, source in enumerate(sources):
+        try:
+            image = decode(source, channels, detail=4 * max(height, width))
+        except DECODE_ERRORS as error:
+            failures[row] = reason(error)
+            continue
+        if image.mode == "RGB":
+            page = in_mode(page, "RGB")
+        page.paste(_fitted(image, height, width), (0, row * height, width, (row + 1) * height))
+    return page.tobytes(), failures
 
 
-def resize(image: Image.Image, height: int, width: int) -> Image.Image:
-    """Fit the image in a frame, keeping its proportions; the rest takes its border's colour."""
-    if image.size == (width, height):
-        return image
-    scale = min(height / image.height, width / image.width)
-    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
-    image = image.resize(size, Image.Resampling.BILINEAR)
-    if size == (width, height):
-        return image
-    colour = np.median(border(as_array(image)), axis=0)
-    frame = Image.new(image.mode, (width, height), tuple(round(level) for level in colour))
-    frame.paste(image, ((width - image.width) // 2, (height - image.height) // 2))
-    return frame
+def decode(source: Source, channels: int, detail: int) -> Image.Image:
+    """The picture upright, opaque, and in 8-bit grey or, with 3 `channels`, perhaps RGB.
+
+    A JPEG decodes several times faster at a fraction of its size, so its longer side may come
+    out as short as `detail`.
+    """
+    image = _opened(source)
+    if image is source and getattr(image, "tile", None) and getattr(image, "fp", None) is None:
+        raise ValueError("its file was closed before its pixels were read")
+    if image is not source and (excess := max(image.size) // detail) > 1:
+        image.draft(None, (-(-image.width // excess), -(-image.height // excess)))
+    image.load()
+    if image.info and (turn := _UPRIGHT.get(_orientation(image))) is not None:
+        image = image.transpose(turn)
+    image = _opaque(_eight_bit(image))
+    return in_mode(image, "L") if channels == 1 else image
 
 
-def with_channels(image: Image.Image, channels: int) -> Image.Image:
-    return _in_mode(image, "L" if channels == 1 else "RGB")
+def upright_size(source: Source) -> tuple[int, int]:
+    """The height and width, from the header alone."""
+    image = _opened(source)
+    on_its_side = image.format != "TIFF" and _orientation(image) >= 5  # Pillow turns a TIFF itself.
+    return image.size if on_its_side else (image.height, image.width)
 
 
-def as_array(image: Image.Image) -> Pixels:
-    return np.asarray(image).reshape(image.height, image.width, -1)
+def reason(error: Exception) -> str:
+    if isinstance(error, UnidentifiedImageError):
+        return f"it is not a {', '.join(FORMATS[:-1])} or {FORMATS[-1]} image"
+    return str(getattr(error, "strerror", None) or error)
 
 
-def as_image(pixels: Pixels) -> Image.Image:
-    return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+def in_mode(image: Image.Image, mode: str) -> Image.Image:
+    return image if image.mode == mode else image.convert(mode)
 
 
-def _opened(picture: Picture) -> Image.Image:
-    image: Image.Image
-    if isinstance(picture, File):
-        check_bytes("it", picture.size(), MAX_FILE_BYTES)
-        with picture.open() as stream:  # Pillow's many small reads are slow in a zip.
-            image = Image.open(io.BytesIO(stream.read()), formats=FORMATS)
-    else:
-        image = picture if isinstance(picture, Image.Image) else as_image(picture)
-    if not 0 < image.width * image.height <= MAX_IMAGE_PIXELS:
-        raise ValueError(
-            f"it has {image.width:,}×{image.height:,} pixels; the limit is {MAX_IMAGE_PIXELS:,}"
-        )
+def _opened(source: Source) -> Image.Image:
+    if isinstance(source, str):
+        with io.FileIO(source) as file:  # One read costs less than Pillow's many.
+            source = file.read()
+    image = Image.open(io.BytesIO(source), formats=FORMATS) if isinstance(source, bytes) else source
+    width, height = image.size
+    if not 0 < width * height <= MAX_IMAGE_PIXELS:
+        raise ValueError(f"it has {width:,}×{height:,} pixels; the limit is {MAX_IMAGE_PIXELS:,}")
     return image
 
 
-def _in_mode(image: Image.Image, mode: str) -> Image.Image:
-    return image if image.mode == mode else image.convert(mode)
+def _orientation(image: Image.Image) -> int:
+    try:
+        # A PNG's own method would first decode the image.
+        tag = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+    except DECODE_ERRORS:  # Viewers show a picture whose EXIF is damaged.
+        return 1
+    return tag if tag in _UPRIGHT else 1
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:
     # Pillow's own conversion of these modes clips at 255 instead of scaling.
     if not image.mode.startswith(("I", "F")):
         return image
+    import numpy as np
+
+    from tepal.data.images.pixels import to_uint8, white_level
+
     values = np.asarray(image)
     sixteen_bit = image.mode.startswith("I;16")
     return Image.fromarray(to_uint8(values, 65535 if sixteen_bit else white_level(values)))
@@ -109,13 +121,41 @@ def _eight_bit(image: Image.Image) -> Image.Image:
 def _opaque(image: Image.Image) -> Image.Image:
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     if not image.has_transparency_data:
-        return _in_mode(image, mode)
-    image = _in_mode(image, "RGBA")
-    if image.getchannel("A").getextrema() == (255, 255):
-        return image.convert(mode)
-    on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert(mode)
-    if np.asarray(on_white).min() < 192:
+        return in_mode(image, mode)
+    image = in_mode(image, "RGBA")
+
+    def laid_on(colour: str) -> Image.Image:
+        page = Image.new(mode, image.size, colour)
+        page.paste(image, mask=image)
+        return page
+
+    on_white = laid_on("white")
+    if min(band.getextrema()[0] for band in on_white.split()) < 192:
         return on_white
     # Whatever is there is nearly white itself, and would vanish on white.
-    on_black = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image).convert(mode)
+    on_black = laid_on("black")
     return on_black if on_black.getbbox() else on_white
+
+
+def _fitted(image: Image.Image, height: int, width: int) -> Image.Image:
+    """The image in a frame, keeping its proportions; the rest takes its border's colour."""
+    if image.size == (width, height):
+        return image
+    scale = min(height / image.height, width / image.width)
+    size = max(1, round(image.width * scale)), max(1, round(image.height * scale))
+    image = image.resize(size, Image.Resampling.BILINEAR)
+    if size == (width, height):
+        return image
+    frame = Image.new(image.mode, (width, height), tuple(map(_border_level, image.split())))
+    frame.paste(image, ((width - image.width) // 2, (height - image.height) // 2))
+    return frame
+
+
+def _border_level(band: Image.Image) -> int:
+    levels, width = band.tobytes(), band.width
+    border = sorted(levels[:width] + levels[-width:] + levels[::width] + levels[::-width])
+    return border[len(border) // 2]
+
+
+if __name__ == "__main__":
+    pickle.dump(sheet(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)

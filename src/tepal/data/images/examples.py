@@ -2,19 +2,44 @@
 
 import hashlib
 import math
+import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.data.images.listing import File
-from tepal.data.images.pixels import Pixels, Shape, allocate, blocks
+from tepal.data.images.limits import MAX_FILE_BYTES, check_bytes
+from tepal.data.images.listing import File, unreadable
+from tepal.data.images.pixels import Pixels, Shape, allocate, as_image, blocks
+from tepal.errors import TepalError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 Picture: TypeAlias = "File | Image | Pixels"
+
+
+def bytes_in(picture: Picture) -> int:
+    """About how large the picture is. A file past the limit is refused."""
+    if not isinstance(picture, File):
+        return picture.size if isinstance(picture, np.ndarray) else math.prod(picture.size)
+    check_bytes("it", size := picture.size(), MAX_FILE_BYTES)
+    return size
+
+
+def source_of(picture: Picture) -> "str | bytes | Image":
+    """The picture as the decoder takes it."""
+    if not isinstance(picture, File):
+        return as_image(picture) if isinstance(picture, np.ndarray) else picture
+    if isinstance(picture.content, str | os.PathLike):
+        return os.fspath(picture.content)
+    with picture.open() as stream:
+        return stream.read(picture.size())
+
+
+def undecodable(picture: Picture, cause: Exception | str) -> TepalError:
+    return unreadable((isinstance(picture, File) and picture.name) or "the image", cause)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +67,7 @@ class Images:
 
     def take(self, rows: NDArray[Any] | slice) -> Self:
         """The images at these positions. A memory-mapped set stays on disk."""
-        if isinstance(rows, slice):
+        if isinstance(rows, slice) or not isinstance(self.pixels, np.memmap):
             pixels = self.pixels[rows]
         else:
             rows = np.arange(len(self))[rows]

@@ -2,7 +2,6 @@
 
 from tepal.errors import TepalError
 
-MAX_IMAGE_PIXELS = 80_000_000  # Below the 89 million at which Pillow starts to warn.
 MAX_FILE_BYTES = 512 * 2**20  # One image file, unpacked.
 MAX_ARCHIVE_BYTES = 16 * 2**30  # A zip, unpacked.
 MAX_SET_BYTES = 8 * 2**30  # The pixels of a set, or an array in an IDX or .npz file.

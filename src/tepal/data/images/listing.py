@@ -1,6 +1,7 @@
 """The files in a folder or a zip, behind one face."""
 
 import io
+import lzma
 import os
 import re
 import unicodedata
@@ -16,15 +17,19 @@ from tepal.errors import TepalError
 from tepal.files import FilePath
 
 # What reading a damaged, encrypted or missing file raises, bare or inside a zip or gzip.
-READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
-# The last three cannot be read, but are named as unreadable rather than passed over as strays.
+# The last two cannot be read, but are named as unreadable rather than passed over as strays.
 _IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp"),
     *(".pbm", ".pgm", ".ppm", ".pnm", ".avif", ".heic", ".heif"),
 )
 _DIGITS = re.compile(r"([0-9]{1,18})")
 _UTF8_NAME = 0x800  # A zip entry's flag.
+_ZIP_ENCODINGS = (  # That of macOS, and the code pages that Windows zips with.
+    *("utf-8", "cp437", "cp737", "cp775", "cp850", "cp852", "cp857", "cp862", "cp866"),
+    *("cp720", "cp874", "cp932", "cp949", "cp1258", "gb18030", "big5hkscs"),
+)
 
 
 class Archive:
@@ -132,7 +137,11 @@ def _member_names(members: list[zipfile.ZipInfo]) -> list[str]:
     if unflagged:
         import chardet
 
-        encoding = chardet.detect(b"\n".join(unflagged.values()))["encoding"] or "cp437"
+        # Repeated names, and plain ones, would drown the evidence.
+        parts = {part for name in unflagged.values() for part in name.split(b"/")}
+        sample = b" ".join(sorted(part for part in parts if not part.isascii()))
+        guess = chardet.detect(sample, include_encodings=_ZIP_ENCODINGS, no_match_encoding="cp437")
+        encoding = guess["encoding"] or "cp437"
         names = [unflagged[n].decode(encoding, "replace") if n in unflagged else n for n in names]
     return [name.replace("\\", "/").removeprefix("./") for name in names]
 

@@ -3,33 +3,27 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import NDArray
 
-from tepal.data.images.listing import File
 from tepal.errors import TepalError
 
 # Under each stem, such as "train": a call that reads its "images", and one for its "labels".
 ArrayParts = dict[str, dict[str, Callable[[], NDArray[Any]]]]
+Paths = dict[str, list[str]]  # Each folder of images, and the names that lead to it.
 
 _ROLES = {
-    "train": {"train", "training", "trainset"},
+    "train": {"train", "training", "trainset", "trainingset"},
     "val": {"val", "valid", "validation", "validate", "dev"},
     "test": {"test", "testing", "testset", "t10k"},
 }
-
-
-@dataclass(frozen=True)
-class Labelled:
-    file: File
-    label: str
+_WORD = re.compile(r"t10k|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")  # As in seg_test, trainSet, val2017.
 
 
 def role_of(stem: str) -> str | None:
-    words = re.split(r"[-_. ]", stem.lower())
-    return next((role for role, names in _ROLES.items() if names.intersection(words)), None)
+    words = {word.lower() for word in _WORD.findall(stem)}
+    return next((role for role, names in _ROLES.items() if names & words), None)
 
 
 def choose_parts(stems: Iterable[str]) -> tuple[list[str], list[str], list[str]]:
@@ -53,37 +47,50 @@ def choose_parts(stems: Iterable[str]) -> tuple[list[str], list[str], list[str]]
     return train, test or val, notes
 
 
-def class_folders(files: list[File]) -> dict[str, list[Labelled]]:
-    """The images that lie in a folder per class, under the part that each belongs to."""
-    paths = _unwrapped({file.name: file.name.split("/") for file in files})
-    with_classes = {path[0] for path in paths.values() if len(path) > 2}
-    in_train = {path[1] for path in paths.values() if len(path) > 2 and role_of(path[0]) == "train"}
+def class_folders(names: Iterable[str]) -> dict[str, dict[str, str]]:
+    """Under each part's name, the class of each image that lies in a class folder, by its name."""
+    # A folder's images share its fate, and folders are few.
+    homes = {name: name.rpartition("/")[0] for name in names}
+    paths = _parts_outermost(_unwrapped({home: home.split("/") for home in homes.values() if home}))
+    nested = [path for path in paths.values() if len(path) > 1]
+    in_train = {path[1] for path in nested if role_of(path[0]) == "train"}
     # Beside "bus" and "car", a folder named "train" is a class, unless it holds classes itself.
-    if len(in_train) > 1 or len({role_of(folder) for folder in with_classes} - {None}) > 1:
+    if len(in_train) > 1 or len({role_of(path[0]) for path in nested} - {None}) > 1:
         parts = {
-            folder: _unwrapped({name: p[1:] for name, p in paths.items() if p[0] == folder})
-            for folder in sorted(with_classes)
+            stem: _unwrapped({home: p[1:] for home, p in paths.items() if p[0] == stem and p[1:]})
+            for stem in sorted({path[0] for path in nested})
         }
+        # Keras wants even unlabelled images in a folder, such as test/unknown.
+        classes = {stem: {path[0] for path in part.values()} for stem, part in parts.items()}
+        known = {name for stem in parts if role_of(stem) == "train" for name in classes[stem]}
+        unlabelled = {s for s in parts if known and len(classes[s]) == 1 and not classes[s] & known}
+        parts = {stem: part for stem, part in parts.items() if stem not in unlabelled}
     else:
         parts = {"": _without_copies(paths)}
     return {
-        stem: [Labelled(f, part[f.name][0]) for f in files if len(part.get(f.name, ())) > 1]
+        stem: {name: part[home][0] for name, home in homes.items() if home in part}
         for stem, part in parts.items()
     }
 
 
-def _without_copies(paths: dict[str, list[str]]) -> dict[str, list[str]]:
+def _parts_outermost(paths: Paths) -> Paths:
+    """Turn cat/train into train/cat, if every class is divided so."""
+    inner = {role_of(path[1]) if path[1:] else None for path in paths.values()}
+    if None in inner or len(inner) < 2 or all(role_of(path[0]) for path in paths.values()):
+        return paths
+    return {home: [path[1], path[0]] for home, path in paths.items()}
+
+
+def _without_copies(paths: Paths) -> Paths:
     """Many downloads hold the whole set again, in a folder beside the classes."""
-    classes = {path[0] for path in paths.values() if len(path) == 2}
-    nested = {(path[0], path[1]) for path in paths.values() if len(path) > 2}
+    classes = {path[0] for path in paths.values() if len(path) == 1}
+    nested = {(path[0], path[1]) for path in paths.values() if len(path) > 1}
     repeats = Counter(outer for outer, inner in nested if inner in classes and outer not in classes)
-    return {name: path for name, path in paths.items() if not path or repeats[path[0]] < 2}
+    return {home: path for home, path in paths.items() if repeats[path[0]] < 2}
 
 
-def _unwrapped(paths: dict[str, list[str]]) -> dict[str, list[str]]:
+def _unwrapped(paths: Paths) -> Paths:
     """Drop the outer folders that only wrap the rest, as zipping a folder adds."""
-    while len({path[0] for path in paths.values() if len(path) > 1}) == 1 and any(
-        len(path) > 2 for path in paths.values()
-    ):
-        paths = {name: path[1:] for name, path in paths.items()}
+    while len({path[0] for path in paths.values()}) == 1 and max(map(len, paths.values())) > 1:
+        paths = {home: path[1:] for home, path in paths.items() if path[1:]}
     return paths

@@ -3,13 +3,16 @@
 import math
 import tempfile
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data.images.limits import MAX_SET_BYTES, check_bytes
 from tepal.errors import TepalError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 Pixels = NDArray[np.uint8]
 Shape = tuple[int, int, int]  # Height, width, channels.
@@ -36,6 +39,12 @@ def border(image: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([image[0], image[-1], image[1:-1, 0], image[1:-1, -1]])
 
 
+def as_image(pixels: Pixels) -> "Image":
+    from PIL.Image import fromarray
+
+    return fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+
+
 def white_level(values: NDArray[Any]) -> int:
     """The value that stands for white: 1, 255 or 65535."""
     if values.dtype.kind not in "buif":
@@ -53,5 +62,6 @@ def white_level(values: NDArray[Any]) -> int:
 
 
 def to_uint8(values: NDArray[Any], white: int) -> Pixels:
-    scaled = values.astype(np.float32) * np.float32(255 / white)
-    return scaled.round().clip(0, 255).astype(np.uint8)
+    scaled = np.multiply(values, 255 / white, dtype=np.float32)
+    pixels: Pixels = scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+    return pixels

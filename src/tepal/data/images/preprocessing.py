@@ -11,8 +11,7 @@ from tepal.data.images.examples import Images
 from tepal.data.images.limits import MAX_SIDE
 from tepal.data.images.marks.form import Marks
 from tepal.data.images.marks.traits import measure
-from tepal.data.images.pixels import Pixels, Shape, blocks
-from tepal.data.images.stacking import in_threads
+from tepal.data.images.pixels import Pixels, Shape
 from tepal.errors import TepalError
 
 Side = Annotated[int, msgspec.Meta(ge=1, le=MAX_SIDE)]
@@ -120,6 +119,7 @@ def _redraw_unfamiliar(images: Images, marks: Marks) -> tuple[Pixels, Flags]:
         return images.pixels, {}
 
     from tepal.data.images.marks.redrawing import redraw
+    from tepal.data.images.parallel import in_threads
 
     pixels = images.take(np.arange(len(images))).pixels
     flags: Flags = {}
@@ -136,11 +136,7 @@ def _redraw_unfamiliar(images: Images, marks: Marks) -> tuple[Pixels, Flags]:
 
 
 def _blank_rows(pixels: Pixels) -> list[int]:
-    rows: list[int] = []
-    for block in blocks(pixels):
-        run = pixels[block]
-        spreads = [
-            np.ptp(plane.reshape(len(run), -1), axis=1) for plane in np.moveaxis(run, 3, 0).copy()
-        ]
-        rows += (block.start + np.flatnonzero(np.max(spreads, axis=0) <= 2)).tolist()
-    return rows
+    # One line of pixels clears most images.
+    line = np.ascontiguousarray(pixels[:, pixels.shape[1] // 2].T)
+    suspects = np.flatnonzero(np.ptp(line, axis=1).max(axis=0) <= 2).tolist()
+    return [row for row in suspects if np.ptp(pixels[row].T.copy(), axis=(1, 2)).max() <= 2]

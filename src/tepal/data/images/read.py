@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data.dataset import Dataset, group_numbers
-from tepal.data.images.arrays import from_pixels
+from tepal.data.images.arrays import from_pixels, in_chunks
 from tepal.data.images.examples import Images
 from tepal.data.images.listing import File, is_image_name
 from tepal.data.images.parts import ArrayParts
-from tepal.data.images.pixels import Shape, blocks
+from tepal.data.images.pixels import Shape
 from tepal.data.images.sets import from_arrays, from_class_folders, from_pair
 from tepal.data.images.sources import Upload, contents, holds_images, is_pair, pictures_or_array
 from tepal.data.images.stacking import stack
@@ -84,15 +84,13 @@ def _with_groups(dataset: Dataset, options: ReadOptions) -> Dataset:
 
 def unlabelled(source: Any, shape: Shape) -> Iterator[Images]:
     """New images in the order given, in chunks. A set's test part stands for the set."""
-    options = ReadOptions()
     found = pictures_or_array(source, shape)
     if isinstance(found, np.ndarray):
-        images = from_pixels(found, options, shape)
-        yield from map(images.take, blocks(images.pixels, _CHUNK_VALUES))
+        yield from in_chunks(found, shape, _CHUNK_VALUES)
     else:
         step = max(1, _CHUNK_VALUES // math.prod(shape))
         for start in range(0, len(found), step):
-            yield stack(found[start : start + step], options, shape)
+            yield stack(found[start : start + step], ReadOptions(), shape)
 
 
 def from_paths(paths: Sequence[Path], options: ReadOptions, shape: Shape | None = None) -> Images:

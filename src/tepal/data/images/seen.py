@@ -5,8 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 
-from tepal.data.images.decoding import as_image
-from tepal.data.images.pixels import Pixels
+from tepal.data.images.pixels import Pixels, as_image
 from tepal.errors import TepalError
 from tepal.files import FilePath, replacing
 

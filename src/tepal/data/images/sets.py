@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from tepal.data.dataset import Dataset, one_label_each
-from tepal.data.images.arrays import from_pixels
+from tepal.data.images.arrays import as_pixels, from_pixels
 from tepal.data.images.examples import Images
 from tepal.data.images.listing import File, is_image_name
 from tepal.data.images.parts import ArrayParts, choose_parts, class_folders
-from tepal.data.images.pixels import Shape
+from tepal.data.images.pixels import Pixels, Shape, allocate
 from tepal.data.images.stacking import stack_readable
 from tepal.data.labels import encode_labels, match_labels
 from tepal.data.options import ReadOptions
@@ -33,8 +32,9 @@ def from_pair(images: Images, labels: ArrayLike, shape: Shape | None) -> Dataset
 def from_arrays(parts: ArrayParts, options: ReadOptions, shape: Shape | None) -> Dataset:
     def read(stems: list[str], shape: Shape | None) -> tuple[Images, ArrayLike, list[str]]:
         images, labels = ([parts[stem][kind]() for stem in stems] for kind in ("images", "labels"))
-        examples = from_pixels(_joined(images), options, shape)
-        return examples, one_label_each(_joined(labels), len(examples), "images"), []
+        batches = [as_pixels(values, shape) for values in images]
+        labels = [one_label_each(a, len(b), "images") for a, b in zip(labels, batches, strict=True)]
+        return from_pixels(_joined(batches), options, shape), np.concatenate(labels), []
 
     complete = [stem for stem, part in parts.items() if len(part) == 2]
     lone = [stem for stem in parts if stem not in complete]
@@ -51,24 +51,24 @@ def from_class_folders(
     files: list[File], source: str, options: ReadOptions, shape: Shape | None
 ) -> Dataset:
     def read(stems: list[str], shape: Shape | None) -> tuple[Images, ArrayLike, list[str]]:
-        members = [member for stem in stems for member in parts[stem]]
-        images, failures = stack_readable([member.file for member in members], options, shape)
+        classed = {name: label for stem in stems for name, label in parts[stem].items()}
+        images, failures = stack_readable([pictures[name] for name in classed], options, shape)
         if not len(images):
             raise TepalError(f"No image in {source} can be read. {failures[0]}")
-        labels = [member.label for row, member in enumerate(members) if row not in failures]
+        labels = [label for row, label in enumerate(classed.values()) if row not in failures]
         return images, labels, _left_out(list(failures.values()))
 
-    pictures = [file for file in files if is_image_name(file.name)]
+    pictures = {file.name: file for file in files if is_image_name(file.name)}
     if not pictures:
         raise TepalError(f"There are no images in {source}.")
-    parts = {stem: members for stem, members in class_folders(pictures).items() if members}
-    classes = {member.label for members in parts.values() for member in members}
+    parts = class_folders(pictures)
+    classes = {label for part in parts.values() for label in part.values()}
     if len(classes) < (1 if shape else 2):
         raise TepalError(
             f"The images in {source} have {'only one class' if classes else 'no classes'}. "
             "Put them in a folder per class, or pass a table of their paths and labels."
         )
-    classed = {member.file.name for members in parts.values() for member in members}
+    classed = {name for part in parts.values() for name in part}
     strays = [file.name for file in files if file.name not in classed]
     notes = ["The classes are the folders' names."]
     if strays:
@@ -95,14 +95,17 @@ def _assemble(
     return replace(dataset, test=held_out, warnings=(*warnings, *more))
 
 
-def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
+def _joined(arrays: list[Pixels]) -> Pixels:
     if len({array.shape[1:] for array in arrays}) > 1:
         shapes = " and ".join(str(array.shape) for array in arrays)
         raise TepalError(f"The train and val parts differ in shape: {shapes}.")
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+    if len(arrays) == 1:
+        return arrays[0]
+    whole = allocate(sum(map(len, arrays)), arrays[0].shape[1:], like=arrays[0])
+    return np.concatenate(arrays, out=whole)
 
 
-def _left_out(failures: list[str]) -> list[str]:
+def _left_out(failures: list[TepalError]) -> list[str]:
     warnings = [f"{failure} It is left out." for failure in failures[:_NAMED]]
     if len(failures) > _NAMED:
         warnings.append(f"{len(failures) - _NAMED:,} more unreadable images are left out.")

@@ -3,7 +3,6 @@
 import io
 import os
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from tepal.data.dataset import is_one_hot
 from tepal.data.images import idx, npy
 from tepal.data.images.arrays import as_batch, as_pixels
 from tepal.data.images.examples import Picture
+from tepal.data.images.limits import MAX_FILE_BYTES
 from tepal.data.images.listing import File, is_image_name, list_files
 from tepal.data.images.parts import ArrayParts, choose_parts
 from tepal.data.images.pixels import Shape
@@ -99,15 +99,22 @@ def pictures_or_array(source: Any, shape: Shape | None) -> list[Picture] | NDArr
         return _at_path(Path(source), shape)
     if isinstance(source, Upload):
         return [File(*source)]
-    if isinstance(source, bytes | bytearray | io.BytesIO):
-        return [File("", source.getvalue() if isinstance(source, io.BytesIO) else bytes(source))]
+    if isinstance(source, io.BytesIO):  # Whole, even if it was just written to.
+        source = source.getvalue()
+    elif isinstance(source, io.BufferedIOBase | io.RawIOBase):
+        source = source.read(MAX_FILE_BYTES + 1)
+    if isinstance(source, bytes | bytearray):
+        return [File("", bytes(source))]
     if _is_picture(source):
         return [source]
     if isinstance(source, list | tuple) or np.asanyarray(source).dtype.kind in "OU":
         items = list(source) if np.iterable(source) else []
         if not items:
             raise TepalError(f"Expected images, but got {source!r}.")
-        if not isinstance(items[0], list | int | float):
+        items = [np.asarray(item) if _is_image_array(item) else item for item in items]
+        if all(map(_is_image_array, items)) and len({(a.shape, a.dtype) for a in items}) == 1:
+            return np.array(items)
+        if not isinstance(items[0], list | int | float | np.number):
             return [picture for item in items for picture in _pictures(item, shape)]
     try:
         array = np.asanyarray(source)
@@ -116,10 +123,13 @@ def pictures_or_array(source: Any, shape: Shape | None) -> list[Picture] | NDArr
     return as_batch(array, shape) if shape else array
 
 
+def _is_image_array(item: Any) -> bool:
+    """NumPy's, or another library's."""
+    return getattr(item, "ndim", 0) in (2, 3)
+
+
 def _pictures(item: Any, shape: Shape | None) -> list[Picture]:
-    if isinstance(item, np.ndarray) and item.ndim in (2, 3):
-        item = item[None]
-    found = pictures_or_array(item, shape)
+    found = item[None] if _is_image_array(item) else pictures_or_array(item, shape)
     return list(as_pixels(found, shape)) if isinstance(found, np.ndarray) else found
 
 
@@ -132,4 +142,4 @@ def _at_path(path: Path, shape: Shape | None) -> list[Picture] | NDArray[Any]:
         files = [file for file in files if is_image_name(file.name)]
     if not files:
         raise TepalError(f"There are no images in {path}.")
-    return [replace(f, name=str(path / f.name)) for f in files] if path.is_dir() else list(files)
+    return [File(str(path / f.name), f.content) for f in files] if path.is_dir() else list(files)

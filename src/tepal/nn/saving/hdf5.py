@@ -1,8 +1,6 @@
 """An HDF5 file as plain data."""
 
 import json
-import os
-import sys
 from dataclasses import dataclass, field
 from io import BytesIO
 from math import prod
@@ -57,18 +55,15 @@ def decode(content: bytes) -> Tree:
 
 def _run_reader(content: bytes) -> bytes:
     """In another process, because one wrong byte can crash the HDF5 library or make it loop."""
-    import subprocess
+    from subprocess import CalledProcessError, TimeoutExpired
+
+    from tepal.scripts import run_script
 
     _h5py()  # its absence is not the file's fault
-    command = [sys.executable, "-P", str(Path(__file__).with_name("hdf5_reader.py"))]
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     try:
-        run = subprocess.run(
-            command, input=content, capture_output=True, timeout=MOST_SECONDS, env=environment
-        )
-    except subprocess.TimeoutExpired:
+        return run_script(Path(__file__).with_name("hdf5_reader.py"), content, MOST_SECONDS)
+    except TimeoutExpired:
         raise TepalError(f"It is damaged: reading it went on for {MOST_SECONDS} s.") from None
-    if run.returncode:
-        complaints = run.stderr.decode(errors="replace").splitlines() or ["HDF5 crashed on it"]
-        raise TepalError(f"It is damaged ({complaints[-1]}).")
-    return run.stdout
+    except CalledProcessError as error:
+        complaints = error.stderr.decode(errors="replace").splitlines() or ["HDF5 crashed on it"]
+        raise TepalError(f"It is damaged ({complaints[-1]}).") from None

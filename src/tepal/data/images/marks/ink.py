@@ -6,7 +6,6 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from tepal.data.images.decoding import DETAIL, as_array
 from tepal.data.images.marks.pieces import (
     Plane,
     bounding_box,
@@ -17,6 +16,7 @@ from tepal.data.images.marks.pieces import (
 )
 from tepal.data.images.pixels import border
 
+DETAIL = 640  # The longest side at which a picture is examined.
 _LEAST_CONTRAST = 0.06  # Of the range from the paper to black; anything fainter is no mark.
 
 
@@ -40,7 +40,7 @@ def lift(image: Image.Image, strokes: bool) -> Ink | None:
     look alike.
     """
     image = _reduced(image, DETAIL)
-    levels: Plane = np.divide(as_array(image), 255, dtype=np.float32)
+    levels: Plane = np.divide(np.atleast_3d(image), 255, dtype=np.float32)
     if np.ptp(levels, axis=(0, 1)).max() < _LEAST_CONTRAST / 2:
         return None
     uneven = bool(np.ptp(border(levels), axis=0).max() > 0.02)

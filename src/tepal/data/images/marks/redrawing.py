@@ -4,10 +4,10 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from tepal.data.images.decoding import decode, with_channels
-from tepal.data.images.examples import Picture
+from tepal.data.images.decoding import DECODE_ERRORS, decode, in_mode
+from tepal.data.images.examples import Picture, source_of, undecodable
 from tepal.data.images.marks.form import Marks
-from tepal.data.images.marks.ink import Ink, lift
+from tepal.data.images.marks.ink import DETAIL, Ink, lift
 from tepal.data.images.marks.pieces import Plane
 from tepal.data.images.marks.traits import Trait, ink_traits
 from tepal.data.images.pixels import Pixels, Shape
@@ -18,7 +18,11 @@ _CANVAS = 112  # Drawing is done on a canvas about this wide, then averaged down
 def redraw(picture: Picture, marks: Marks, shape: Shape) -> tuple[Pixels, list[str]] | None:
     """The picture in the training images' form, and what that took. None if it is blank."""
     height, width, channels = shape
-    ink = lift(with_channels(decode(picture), channels), marks.strokes)
+    try:
+        image = decode(source_of(picture), channels, DETAIL)
+    except DECODE_ERRORS as error:  # The file has changed since it was first read.
+        raise undecodable(picture, error) from error
+    ink = lift(in_mode(image, "L" if channels == 1 else "RGB"), marks.strokes)
     if ink is None:
         return None
     zoom = -(-_CANVAS // max(height, width))
@@ -32,12 +36,14 @@ def redraw(picture: Picture, marks: Marks, shape: Shape) -> tuple[Pixels, list[s
     wanted = _usual(marks, "size", size)
     scale = plain_scale * wanted / size
     canvas = _centred(ink, scale, frame)
-    growth = round(_growth(canvas, marks) * frame.max() / 2)  # Pixels on each side of a stroke.
+    traits = _measured(canvas)
+    growth = round(_growth(traits["stroke"], marks) * frame.max() / 2)  # Pixels on each side.
     if growth:
         # A wider pen also makes longer marks, so they start smaller.
         canvas = _centred(ink, scale * max(0.5, 1 - 2 * growth / (wanted * frame.max())), frame)
         canvas = _grown(canvas, growth)
-    place = _place(canvas, centre, marks)
+        traits = _measured(canvas)
+    place = _place(traits, centre, marks)
     canvas = ndimage.shift(canvas, (*np.round((place - 0.5) * frame), 0), order=0)
     density = canvas.reshape(height, zoom, width, zoom, channels).mean(axis=(1, 3))
 
@@ -59,9 +65,9 @@ def _usual(marks: Marks, trait: Trait, value: float) -> float:
     return max(min(value, high), low)
 
 
-def _measured(canvas: Plane, trait: Trait) -> float:
+def _measured(canvas: Plane) -> dict[Trait, float]:
     ink = (canvas.max(axis=2, keepdims=True) * 255).astype(np.uint8)
-    return float(ink_traits(ink)[trait][0])
+    return {trait: float(value) for trait, [value] in ink_traits(ink).items()}
 
 
 def _centred(ink: Ink, scale: float, frame: np.ndarray) -> Plane:
@@ -80,9 +86,8 @@ def _centred(ink: Ink, scale: float, frame: np.ndarray) -> Plane:
     return np.stack([np.asarray(plane, np.float32) for plane in planes], axis=2)
 
 
-def _growth(canvas: Plane, marks: Marks) -> float:
+def _growth(stroke: float, marks: Marks) -> float:
     """How much wider the strokes should be, as a share of the frame."""
-    stroke = _measured(canvas, "stroke")
     least = -stroke / 2 if marks.strokes else 0  # More thinning would break an uneven line.
     return max(_usual(marks, "stroke", stroke) - stroke, least)
 
@@ -95,12 +100,12 @@ def _grown(canvas: Plane, pixels: int) -> Plane:
     return canvas
 
 
-def _place(canvas: Plane, centre: np.ndarray, marks: Marks) -> np.ndarray:
+def _place(traits: dict[Trait, float], centre: np.ndarray, marks: Marks) -> np.ndarray:
     """The nearest place for the marks' box at which it, and then their mass, lie as usual."""
     place = []
     axes: tuple[tuple[Trait, Trait], ...] = ("box_y", "mass_y"), ("box_x", "mass_x")
     for (box, mass), now in zip(axes, centre, strict=True):
-        offset = _measured(canvas, mass) - 0.5
+        offset = traits[mass] - 0.5
         place.append(_usual(marks, mass, _usual(marks, box, now) + offset) - offset)
     return np.array(place)
 
