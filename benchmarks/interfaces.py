@@ -120,17 +120,17 @@ def train_call(rows, features, epochs):
 
 
 def image_training(estimator):
-    """Five epochs. `tepal.train` holds a fifth back, for the validation and score that it adds."""
+    """Two epochs. `tepal.train` holds a fifth back, for the validation and score that it adds."""
     from benchmarks import pytorch
 
     x, y, _ = drawings()
-    settings, learned = {"recipe": "lenet5", "epochs": 5}, len(x) if estimator else len(x) * 4 // 5
+    settings, learned = {"recipe": "lenet5", "epochs": 2}, len(x) if estimator else len(x) * 4 // 5
     epochs = pytorch.epochs(networks.lenet5(), x[:learned], y[:learned], 64)
     return Race(
         partial(tepal.Classifier(**settings).fit, x, y)
         if estimator
         else partial(tepal.train, (x, y), **settings, quiet=True),
-        {name: lambda run=run: [run() for _ in range(5)] for name, run in epochs.items()},
+        {name: lambda run=run: [run() for _ in range(2)] for name, run in epochs.items()},
     )
 
 
@@ -208,13 +208,13 @@ def races():
         **{f"{name}, whole process": partial(processes, *race) for name, race in COMMANDS.items()},
         "`tepal.train`, `mlp-dropout`, 150 × 4": partial(train_call, 150, 4, 100),
         "`tepal.train`, `mlp-dropout`, 2,000 × 1,000, 5 epochs": partial(train_call, 2000, 1000, 5),
-        "`tepal.train`, `lenet5`, 3,000 images, 5 epochs": partial(image_training, False),
+        "`tepal.train`, `lenet5`, 3,000 images, 2 epochs": partial(image_training, False),
         "`Model.predict`, one row of 20 mixed columns": partial(table_answers, 1),
         "`Model.predict`, 100,000 such rows": partial(table_answers, 100_000),
         "`Model.predict`, `lenet5`, one image": partial(image_answers, 1),
         "`Model.predict`, `lenet5`, 3,000 images": partial(image_answers, 3000),
         "`Classifier.fit`, 5,000 × 20, 5 epochs": partial(classifier, 5000),
-        "`Classifier.fit`, `lenet5`, 3,000 images, 5 epochs": partial(image_training, True),
+        "`Classifier.fit`, `lenet5`, 3,000 images, 2 epochs": partial(image_training, True),
         "`Classifier.predict_proba`, one row": partial(classifier, 500, 1),
         "`Classifier.predict_proba`, 200,000 rows": partial(classifier, 500, 200_000),
     }
