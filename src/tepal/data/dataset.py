@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, MutableMapping
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tepal.data.tables.table import Table
 
 Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
-Flags = dict[int, list[str]]
+Flags = MutableMapping[int, list[str]]
 """What is doubtful about each row that has any doubt, by its position."""
 
 

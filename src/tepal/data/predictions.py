@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -56,13 +57,16 @@ class Predictions:
         named = (
             {identifier: [""] * len(self) if names is None else list(names)} if identifier else {}
         )
+        flags = [""] * len(self)
+        for row, doubts in self.flags.items():
+            flags[row] = "; ".join(doubts)
         scores = zip(self.classes, self.probabilities.T, strict=True)
         return {
             **named,
             "prediction": self.labels,
             "confidence": rounded(self.confidence),
             **{f"p_{name}": rounded(column) for name, column in scores},
-            "flags": ["; ".join(self.flags.get(row, ())) for row in range(len(self))],
+            "flags": flags,
         }
 
 
@@ -137,6 +141,7 @@ def _write_excel(tables: Iterable[Columns], path: Path) -> None:
         with Workbook(packed, {"constant_memory": True}) as book:
             _fill_sheet(book.add_worksheet("predictions"), tables)
     except FileCreateError as error:  # It wraps the OSError, such as that of a full disk.
+        traceback.clear_frames(error.args[0].__traceback__)  # Closes the zip before its buffer.
         raise error.args[0] from None
     path.write_bytes(packed.getbuffer())
 

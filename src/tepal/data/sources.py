@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data import builtin
-from tepal.data.dataset import Dataset
+from tepal.data.dataset import Dataset, Rows
 from tepal.data.images import read
 from tepal.data.images.examples import Images
 from tepal.data.images.preprocessing import ImagePreprocessing
@@ -27,6 +27,7 @@ Examples = Table | Images
 Preprocessing = TablePreprocessing | ImagePreprocessing
 
 _DEFAULTS = ReadOptions()
+_ALL = slice(None)
 
 
 def load(source: Any, options: ReadOptions = _DEFAULTS) -> Dataset:
@@ -76,13 +77,17 @@ def fit_preprocessing(
     return ImagePreprocessing.fit(examples, labels)
 
 
-def row_names(examples: Examples) -> list[str]:
-    """What a user would call each example: its identifier, its file, or else its place."""
-    if examples.names is not None:
-        return list(examples.names)
-    if isinstance(examples, Table):
-        return [f"{examples.line_word} {line}" for line in examples.lines.tolist()]
-    return [f"image {number}" for number in range(1, len(examples) + 1)]
+def row_names(examples: Examples, rows: Rows = _ALL) -> list[str]:
+    """What a user would call these examples: by identifier, by file, or else by place."""
+    places = np.arange(len(examples))[rows].tolist()
+    if isinstance(examples, Images):
+        return [
+            f"image {at + 1}" if examples.names is None else examples.names[at] for at in places
+        ]
+    table = examples.take(rows)
+    if table.names is None:
+        return [f"{table.line_word} {line}" for line in table.lines.tolist()]
+    return list(table.names)
 
 
 def _is_builtin(source: Any) -> bool:

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from itertools import count
 from numbers import Real
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -19,11 +22,14 @@ from tepal.data.tables.limits import check_size
 from tepal.data.tables.numerals import decimal_shown_by
 from tepal.data.tables.spelling import NO_VALUE, spell
 
+Stored = NDArray[np.floating[Any]]
+"""Numbers as float64, or as float32 where their source has no more digits than that."""
+
 EXACT_INTEGERS = 2**53
 """From here on, a float cannot hold every digit."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Cells:
     """One column. Each cell is blank, a number or text.
 
@@ -34,14 +40,13 @@ class Cells:
     """Indices into `words`; 0 where the cell holds no text."""
     words: list[str]
     """Starts with the empty word. May repeat a word."""
-    numbers: NDArray[np.float64] | None = None
+    numbers: Stored | None = None
     """NaN where the cell holds no number; None if none does."""
 
     @classmethod
     def of_text(cls, texts: Sequence[str]) -> Cells:
-        code_of = dict(zip(dict.fromkeys(["", *texts]), count()))
-        codes = np.fromiter(map(code_of.__getitem__, texts), np.int32, len(texts))
-        return cls(codes, list(map(str.strip, code_of)))
+        codes, distinct = _factorised(texts)
+        return cls(codes, list(map(str.strip, distinct)))
 
     @classmethod
     def of_values(cls, values: Sequence[Any]) -> Cells:
@@ -49,32 +54,57 @@ class Cells:
         types = set(map(type, values))
         if types <= {str}:
             return cls.of_text(values)
-        if types <= {float, int} and all(abs(value) < EXACT_INTEGERS for value in values):
-            return cls.of_array(np.array(values, np.float64))
-        cells = [_number_or_text(value) for value in values]
+        if types <= {float, int, NoneType} and types != {NoneType}:
+            with suppress(OverflowError):
+                numbers = np.array(values, np.float64)
+                if int not in types or not (np.abs(numbers) >= EXACT_INTEGERS).any():
+                    return cls.of_array(numbers)
+        # Most such columns are words with gaps. Among other types, True would be taken for 1.
+        repeating = types <= {str, float, NoneType} or types <= {bool, NoneType}
+        codes, distinct = _factorised(values) if repeating else (None, values)
+        cells = [_number_or_text(value) for value in distinct]
         numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells])
         text = cls.of_text([cell if isinstance(cell, str) else "" for cell in cells])
-        return cls(text.codes, text.words, None if np.isnan(numbers).all() else numbers)
+        column = cls(text.codes, text.words, None if np.isnan(numbers).all() else numbers)
+        return column if codes is None else column.take(codes)
+
+    @classmethod
+    def of_codes(cls, codes: NDArray[np.integer[Any]], distinct: list[Any]) -> Cells:
+        """A code is a position in `distinct`, or −1 for a blank."""
+        return cls.of_values([*distinct, ""]).take(codes)
 
     @classmethod
     def of_array(cls, array: NDArray[Any]) -> Cells:
         kind = array.dtype.kind
-        if kind == "f" or (kind in "iu" and np.abs(array).max(initial=0) < EXACT_INTEGERS):
-            return cls(np.zeros(len(array), np.int32), [""], array.astype(np.float64, copy=False))
+        if (numbers := _as_numbers(array)) is not None:
+            return cls(np.zeros(len(array), np.int32), [""], numbers)
+        if kind == "b":
+            return cls.of_codes(array.astype(np.int8), [False, True])
+        if kind == "m":
+            return cls.of_array(array / np.timedelta64(1, "h"))
         if kind == "M":
-            return cls.of_text(
-                np.datetime_as_string(array.astype("datetime64[us]"), "auto").tolist()
-            )
-        return (
-            cls.of_array(array / np.timedelta64(1, "h"))
-            if kind == "m"
-            else cls.of_values(array.tolist())
-        )
+            array = np.datetime_as_string(array.astype("datetime64[us]"), "auto")
+        return cls.of_values(array.tolist())
+
+    @classmethod
+    def of_matrix(cls, matrix: NDArray[Any]) -> list[Cells]:
+        """One for each column of [rows, columns]. Numbers stay where they are."""
+        if (numbers := _as_numbers(matrix)) is None:
+            return [cls.of_array(column) for column in matrix.T]
+        no_text = np.zeros(len(matrix), np.int32)
+        return [cls(no_text, [""], column) for column in numbers.T]
+
+    @property
+    def plain(self) -> Stored | None:
+        """The numbers, if no cell holds text."""
+        return self.numbers if len(self.words) == 1 else None
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def take(self, rows: Rows) -> Cells:
+        if self.plain is not None:
+            return Cells.of_array(self.plain[rows])
         codes = self.codes[rows]
         used = np.bincount(codes, minlength=len(self.words)) > 0
         used[0] = True
@@ -105,11 +135,27 @@ class Cells:
         return np.array(text.words, object)[text.codes]
 
 
+def _as_numbers(array: NDArray[Any]) -> Stored | None:
+    """The array as floats, if it is of numbers that lose no digit by that."""
+    kind, size = array.dtype.kind, array.dtype.itemsize
+    if kind not in "fiu":
+        return None
+    if kind != "f" and max(int(array.max(initial=0)), -int(array.min(initial=0))) >= EXACT_INTEGERS:
+        return None
+    return array.astype(np.float32 if size <= (4 if kind == "f" else 2) else np.float64, copy=False)
+
+
+def _factorised(values: Sequence[Any]) -> tuple[NDArray[np.int32], list[Any]]:
+    """The position of each value among the distinct ones, which start with the empty word."""
+    code_of = defaultdict(count(1).__next__, {"": 0})
+    return np.fromiter(map(code_of.__getitem__, values), np.int32, len(values)), list(code_of)
+
+
 def _number_or_text(value: Any) -> float | str:
     if value is None:
         return ""
     if isinstance(value, Real) and not isinstance(value, bool):
-        exact = not isinstance(value, int | np.integer) or abs(value) < EXACT_INTEGERS
+        exact = not isinstance(value, int | np.integer) or abs(int(value)) < EXACT_INTEGERS
         return float(value) if exact else str(value)
     if isinstance(value, timedelta):
         return value / timedelta(hours=1)
@@ -131,6 +177,8 @@ class Grid:
     """False if text in the source may be a number, as in CSV files and worksheets."""
     line_word: str = "row"
     separator: str | None = None
+    notation: str = ""
+    """The decimal mark of the cells that were turned into numbers as they were read."""
     path: Path = Path()
     """The table's file, beside which the files that its cells name are sought."""
     notes: tuple[str, ...] = ()
@@ -158,9 +206,8 @@ class Grid:
     @cached_property
     def decimal(self) -> str | None:
         """The decimal mark that the first cells show."""
-        return decimal_shown_by(
-            (w for cells in self.columns.values() for w in cells.words[:10]), 100
-        )
+        words = (word for cells in self.columns.values() for word in cells.words[:10])
+        return self.notation or decimal_shown_by(words, 100)
 
     def take(self, rows: Rows) -> Grid:
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}

@@ -2,38 +2,59 @@
 
 from collections.abc import Iterator
 from itertools import compress
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data.options import Encoding, Scaling
 from tepal.data.tables.limits import MAX_CATEGORIES
-from tepal.data.tables.steps import Cycles, MarkBlanks, OneHot, Ramps, Scale, Step
-from tepal.data.tables.table import Categories, Table
+from tepal.data.tables.steps import Cycles, Floats, MarkBlanks, OneHot, Ramps, Scale, Step
+from tepal.data.tables.table import Categories, Table, extremes, runs
 
 _SAMPLE_ROWS = 100_000
 """Enough to place a mean or a quantile within a hundredth of a deviation."""
 _YEAR, _WEEK, _DAY = 365.2425, 7.0, 1.0
 
 
-def number_steps(table: Table, ranges: NDArray[np.float64], encoding: Encoding) -> Iterator[Step]:
-    """The steps for numbers, booleans and dates. `ranges` is [lowest and highest, columns]."""
-    names = tuple(table.layout.numeric)
-    sample = table.numbers
-    if len(table) > _SAMPLE_ROWS:
-        sample = sample.take(np.random.default_rng(0).integers(len(table), size=_SAMPLE_ROWS), 1)
-    sample = np.where(np.isnan(sample).all(axis=1, keepdims=True), 0, sample)
-    if encoding.bins or encoding.scaling != "standard":
-        sample.sort()  # For `_quantiles`; blanks sort last.
-    spans = ranges[1] - ranges[0]
+class Survey(NamedTuple):
+    """What the steps need to know of each numeric feature."""
 
-    scale = _scale(names, sample, spans, encoding.scaling)
+    low: Floats
+    high: Floats
+    gappy: NDArray[np.bool_]
+    middle: Floats
+    """The mean for standard scaling, and otherwise the median."""
+    spread: Floats
+    """Likewise the deviation or the interquartile range."""
+    edges: Floats
+    """[features, bins + 1], all equal where bins would add nothing."""
+
+    @classmethod
+    def of(cls, table: Table, encoding: Encoding) -> Self:
+        count = len(table.stored)
+        parts = (table.part(rows=rows) for rows in runs(len(table), count // 8, fewest=1024))
+        lows, highs, gaps = zip(*map(extremes, parts), strict=True)
+        low, high = np.nan_to_num(np.array([np.fmin.reduce(lows), np.fmax.reduce(highs)], float))
+        sample = _sample(table)
+        measures = [
+            _measures(sample.part(features).astype(np.float64, order="C"), encoding)
+            for features in runs(count, len(sample), fewest=8)
+        ]
+        middle, spread, edges = map(np.concatenate, zip(*measures, strict=True))
+        return cls(low, high, np.any(gaps, axis=0), middle, spread, edges)
+
+
+def number_steps(table: Table, survey: Survey, encoding: Encoding) -> Iterator[Step]:
+    """The steps for numbers, booleans and dates."""
+    names = tuple(table.layout.numeric)
+    scale = _scale(names, survey, encoding.scaling)
     yield scale
-    if gappy := tuple(compress(names, np.isnan(table.numbers.min(axis=1)))):
+    if gappy := tuple(compress(names, survey.gappy)):
         yield MarkBlanks(gappy)
-    if encoding.bins and (ramps := _ramps(scale, sample, encoding.bins)).columns:
+    if (ramps := _ramps(scale, survey.edges)).columns:
         yield ramps
-    if (cycles := _cycles(table, sample, spans)).columns:
+    if (cycles := _cycles(table, survey.high - survey.low)).columns:
         yield cycles
 
 
@@ -43,18 +64,38 @@ def category_step(name: str, column: Categories) -> OneHot:
     return OneHot(name, tuple(column.spellings[code] for code in sorted(commonest.tolist())))
 
 
-def _scale(
-    names: tuple[str, ...], sample: NDArray[np.float64], spans: NDArray[np.float64], how: Scaling
-) -> Scale:
-    if how == "standard":
-        present = ~np.isnan(sample)
-        fill = center = sample.mean(axis=1, where=present)
-        scale = sample.std(axis=1, where=present)
-    else:
-        lower, fill, upper = _quantiles(sample, np.array([0.25, 0.5, 0.75])).T
-        center, scale = fill, upper - lower
+def _sample(table: Table) -> Table:
+    if len(table) <= _SAMPLE_ROWS:
+        return table
+    return table.take(np.sort(np.random.default_rng(0).integers(len(table), size=_SAMPLE_ROWS)))
+
+
+def _measures(sample: Floats, encoding: Encoding) -> tuple[Floats, Floats, Floats]:
+    """The middle, spread and edges of some features. `sample` is overwritten."""
+    sample[np.isnan(sample).all(axis=1)] = 0
+    edges = np.zeros((len(sample), 1))
+    if encoding.bins or encoding.scaling != "standard":
+        sample.sort()  # For `_quantiles`; blanks sort last.
+    if encoding.bins:
+        edges = _quantiles(sample, np.linspace(0, 1, encoding.bins + 1))
+        # A column of two values gains nothing from bins, wherever a quantile falls between them.
+        edges[~((sample > edges[:, :1]) & (sample < edges[:, -1:])).any(axis=1)] = 0
+    if encoding.scaling != "standard":
+        lower, median, upper = _quantiles(sample, np.array([0.25, 0.5, 0.75])).T
+        return median, upper - lower, edges
+    blank = np.isnan(sample)
+    present = sample.shape[1] - np.count_nonzero(blank, axis=1)
+    sample[blank] = 0
+    mean = sample.sum(axis=1) / present
+    sample -= mean[:, None]
+    sample[blank] = 0
+    return mean, np.sqrt(np.square(sample, out=sample).sum(axis=1) / present), edges
+
+
+def _scale(names: tuple[str, ...], survey: Survey, how: Scaling) -> Scale:
+    fill, center, spans = survey.middle, survey.middle, survey.high - survey.low
     # A column that is mostly one value has no spread to speak of, except for its range.
-    scale = np.where(scale > 1e-12 * np.abs(center), scale, spans / 2)
+    scale = np.where(survey.spread > 1e-12 * np.abs(center), survey.spread, spans / 2)
     scale[spans == 0] = 1
     if how == "none":
         center, scale = np.zeros_like(center), np.ones_like(scale)
@@ -62,12 +103,9 @@ def _scale(
     return Scale(names, fills, centers, scales, squash=how == "robust")
 
 
-def _ramps(scale: Scale, sample: NDArray[np.float64], bins: int) -> Ramps:
-    edges = _quantiles(sample, np.linspace(0, 1, bins + 1))
+def _ramps(scale: Scale, edges: Floats) -> Ramps:
     wide = edges[:, 1:] > edges[:, :-1]
     wide[wide.sum(axis=1) < 2] = False  # A lone bin would only repeat the scaled value.
-    # Nor does a column of two values gain from bins, wherever a quantile falls between them.
-    wide[~((sample > edges[:, :1]) & (sample < edges[:, -1:])).any(axis=1)] = False
     owners = np.nonzero(wide)[0].tolist()
     return Ramps(
         tuple(scale.columns[owner] for owner in owners),
@@ -77,23 +115,23 @@ def _ramps(scale: Scale, sample: NDArray[np.float64], bins: int) -> Ramps:
     )
 
 
-def _cycles(table: Table, sample: NDArray[np.float64], spans: NDArray[np.float64]) -> Cycles:
+def _cycles(table: Table, spans: Floats) -> Cycles:
     """Time of year, day of the week and time of day, where the dates go round and can show it."""
     pairs = [
         (column.name, period)
         for column in table.layout.used
         if column.kind == "date"
         for period in (_YEAR, _WEEK, _DAY)
-        if spans[row := table.layout.numeric[column.name]] > period / 2
-        and np.nanstd(sample[row] % period) > 1e-6
+        if spans[table.layout.numeric[column.name]] > period / 2
+        and np.nanstd(_sample(table).values_of(column.name) % period) > 1e-6
     ]
     return Cycles(tuple(name for name, _ in pairs), tuple(period for _, period in pairs))
 
 
-def _quantiles(ordered: NDArray[np.float64], levels: NDArray[np.float64]) -> NDArray[np.float64]:
+def _quantiles(ordered: Floats, levels: Floats) -> Floats:
     """As `np.nanquantile` gives them, without its Python loop over columns."""
     places = (np.count_nonzero(~np.isnan(ordered), axis=1)[:, None] - 1) * levels
     below = np.take_along_axis(ordered, np.floor(places).astype(np.intp), axis=1)
     above = np.take_along_axis(ordered, np.ceil(places).astype(np.intp), axis=1)
-    quantiles: NDArray[np.float64] = below + (above - below) * (places % 1)
+    quantiles: Floats = below + (above - below) * (places % 1)
     return quantiles

@@ -1,20 +1,21 @@
 """Telling the kind of a column, and reading its cells as that kind."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data.options import ReadOptions
 from tepal.data.tables import dates, numerals
-from tepal.data.tables.cells import Cells, Grid
+from tepal.data.tables.cells import Cells, Grid, Stored
 from tepal.data.tables.names import hint_of
 from tepal.data.tables.spelling import NO_NUMBER, NO_VALUE, value_key
-from tepal.data.tables.table import NEITHER, NUMERIC, Categories, Column, Values
+from tepal.data.tables.table import NEITHER, Categories, Column, Table, TableLayout, stacked
 from tepal.errors import TepalError
 
 TRUTH = dict.fromkeys(["true", "yes", "t", "y", "1"], 1.0) | dict.fromkeys(
@@ -42,7 +43,7 @@ def categories_of(
         spelling = {keys[code]: text.words[code] for code in counts.argsort(stable=True).tolist()}
     spelling[""] = ""
     code_of = {key: code for code, key in enumerate(sorted(spelling))}
-    codes = np.array([code_of[key] for key in keys], np.int32)[text.codes]
+    codes = np.array([code_of[key] for key in keys], np.int32).take(text.codes)
     return Categories(codes, list(code_of), [spelling[key] for key in code_of])
 
 
@@ -58,6 +59,8 @@ class ColumnReader:
         cells = self.grid.columns[name]
         if hint_of(name) == "postcode":
             return Column(name, "category")
+        if cells.plain is not None:
+            return self._number(name, [])
         sample = cells.words[:: len(cells.words) // _SAMPLE + 1]
         if numerals.are_plain(sample):
             return self._number(name, sample)
@@ -77,32 +80,52 @@ class ColumnReader:
             return Column(name, "category")
         return self._number(name, words, unit)
 
-    def read(self, column: Column, name: str) -> Values:
-        """The cells of the grid's column `name`, as `column` describes them."""
-        if column.kind in NUMERIC:
-            return self.numbers(column, name)
+    def categories(self, name: str) -> Categories:
         return categories_of(self.grid.columns[name], self._no_value)
 
-    def numbers(self, column: Column, name: str) -> NDArray[np.float64]:
+    def numbers(self, columns: Sequence[Column], names: Sequence[str] | None = None) -> Stored:
+        """[columns, rows], from the grid's columns of the same names or else of `names`."""
+        pairs = list(zip(columns, names or [column.name for column in columns], strict=True))
+        plain = [self.grid.columns[n].plain if c.kind == "number" else None for c, n in pairs]
+        if pairs and all(values is not None for values in plain):
+            numbers = stacked(cast(list[Stored], plain))
+        else:
+            numbers = np.empty((len(pairs), len(self.grid)))
+            for row, values, pair in zip(numbers, plain, pairs, strict=True):
+                row[:] = self._written(*pair) if values is None else values
+        extremes = [pick.reduce(numbers, None, initial=0) for pick in (np.fmin, np.fmax)]
+        if not self.options.missing and max(map(abs, extremes)) < LARGEST:
+            return numbers
+        absent = np.abs(numbers) >= LARGEST
+        for value in numerals.parse_numbers(self.options.missing).tolist():
+            absent |= numbers == value
+        return np.where(absent, np.nan, numbers) if absent.any() else numbers
+
+    def table(
+        self,
+        layout: TableLayout,
+        numbers: Stored,
+        categories: dict[str, Categories],
+        naming: Sequence[str],
+    ) -> Table:
+        """Of the columns in `naming`, the one by which a user would look a row up is kept."""
+        grid = self.grid
+        name = max(naming, key=lambda name: hint_of(name) == "identifier", default=None)
+        cells = None if name is None else grid.columns[name]
+        return Table(layout, numbers, categories, grid.lines, grid.line_word, name, cells)
+
+    def _written(self, column: Column, name: str) -> NDArray[np.float64]:
         cells = self.grid.columns[name]
         if column.kind != "number":
             cells = cells.as_text()
-        values = cells.numbers
-        if values is None:
-            values = self._parse(column, name, cells.words)[cells.codes]
-        elif len(cells.words) > 1:
-            values, written = values.copy(), np.flatnonzero(cells.codes > 0)
-            values[written] = self._parse(column, name, cells.words)[cells.codes[written]]
-        absent = np.abs(values) >= LARGEST
-        if self.options.missing:
-            absent |= np.isin(values, numerals.parse_numbers(self.options.missing))
-        return np.where(absent, np.nan, values) if absent.any() else values
+        values = self._parse(column, name, cells.words).take(cells.codes)
+        return values if cells.numbers is None else np.where(cells.codes, values, cells.numbers)
 
     def _number(self, name: str, words: list[str], unit: str = "") -> Column:
         if hint_of(name) == "date" and _are_bare_dates(self.grid.columns[name]):
             return Column(name, "date")
-        decimal = self.options.decimal or numerals.decimal_shown_by(words[:30])
-        return Column(name, "number", unit=unit, notation=decimal or "")
+        decimal = self.options.decimal or (words and numerals.decimal_shown_by(words[:30]))
+        return Column(name, "number", unit=unit, notation=decimal or self.grid.notation)
 
     def _parse(self, column: Column, name: str, words: list[str]) -> NDArray[np.float64]:
         if column.kind == "boolean":

@@ -11,14 +11,12 @@ from tepal.data.dataset import Dataset
 from tepal.data.labels import encode_labels
 from tepal.data.options import ReadOptions
 from tepal.data.tables import roles
-from tepal.data.tables.cells import unnamed
 from tepal.data.tables.kinds import ColumnReader
 from tepal.data.tables.limits import MAX_CATEGORIES
 from tepal.data.tables.matching import dataset_like, groups_of, whole_grid
-from tepal.data.tables.names import hint_of
 from tepal.data.tables.pictured import images_in
 from tepal.data.tables.spelling import listing, resolve
-from tepal.data.tables.table import Column, Table, TableBuilder, TableLayout, Values
+from tepal.data.tables.table import NUMERIC, Column, Table, TableLayout, stacked
 from tepal.data.tables.targets import check_is_classes, guess_target, labelled_rows
 from tepal.errors import TepalError
 
@@ -82,23 +80,30 @@ def _read_table(
     reader: ColumnReader, target: str, labels: NDArray[np.int32]
 ) -> tuple[Table, list[str]]:
     """The features, and a warning for each that is too good to be true."""
-    columns, warnings, builder = [], [], TableBuilder(reader.grid)
-    leaks = roles.LeakTest(labels)
-    for name in reader.grid.columns:
-        column, values = _read_column(reader, name, target)
-        columns.append(column)
-        if values is not None and column.role == "feature":
-            builder.add(name, values)
-            if leaks.gives_away(values):
-                warnings.append(
-                    f"The column {name!r} alone gives the label away. If it is not known at the "
-                    f"time of prediction, add --ignore {name!r}."
-                )
-    layout = TableLayout(tuple(columns), reader.grid.named, reader.options.missing)
-    table = builder.table(layout, roles.best_identifier(layout.names_of("identifier")))
+    grid, options = reader.grid, reader.options
+    columns = {name: _first_look(reader, name, target) for name in grid.columns}
+    candidates = [column for column in columns.values() if column.role == "feature"]
+    numeric = [column for column in candidates if column.kind in NUMERIC]
+    numbers = reader.numbers(numeric)
+    categories = {c.name: reader.categories(c.name) for c in candidates if c.kind not in NUMERIC}
+    judged = [roles.judge_categories(columns[n], values, grid) for n, values in categories.items()]
+    for column in (*roles.judge_numbers(numeric, numbers, grid), *judged):
+        kept = _is_kept(column.name, options)
+        columns[column.name] = replace(column, role="feature", reason="") if kept else column
+
+    layout = TableLayout(tuple(columns.values()), grid.named, options.missing)
+    if len(layout.numeric) < len(numeric):
+        used = [row for row, c in zip(numbers, numeric, strict=True) if c.name in layout.numeric]
+        numbers = stacked(used) if used else numbers[:0]
+    categories = {n: values for n, values in categories.items() if columns[n].role == "feature"}
+    table = reader.table(layout, numbers, categories, layout.names_of("identifier"))
     if not layout.used:
         raise TepalError(" ".join(["No column is left to learn from.", *_notes_on(table)]))
-    return table, warnings
+    return table, [
+        f"The column {name!r} alone gives the label away. If it is not known at the "
+        f"time of prediction, add --ignore {name!r}."
+        for name in roles.leaks(table, labels)
+    ]
 
 
 def _resolved(options: ReadOptions, names: list[str]) -> ReadOptions:
@@ -126,28 +131,23 @@ def _resolved(options: ReadOptions, names: list[str]) -> ReadOptions:
     )
 
 
-def _read_column(reader: ColumnReader, name: str, target: str) -> tuple[Column, Values | None]:
-    """What the column is, and its values unless it is left out unread."""
+def _first_look(reader: ColumnReader, name: str, target: str) -> Column:
+    """The column's kind, and its role as far as that shows before its values are read."""
     options, cells = reader.options, reader.grid.columns[name]
     if name == target:
-        return Column(name, "category", "target"), None
+        return Column(name, "category", "target")
     column = Column(name, "category") if name in options.categorical else reader.recognise(name)
     if name in options.ignore:
-        return replace(column, role="ignored", reason="ignored on request"), None
+        return replace(column, role="ignored", reason="ignored on request")
     if name == options.group and name not in options.keep:
-        return replace(column, role="group", reason="the group"), None
+        return replace(column, role="group", reason="the group")
     if name == options.time and name not in options.keep:
-        return replace(column, role="time", reason="the time"), None
-    kept = options.keep_all or name in options.keep or name in options.categorical
-    if not kept and (column.kind == "category" or hint_of(name) in ("identifier", "row")):
-        # Under such a name a column may be mostly numbers, and yet have words that are no faults.
-        judged = roles.judge_text(column, cells.as_text() if column.kind == "category" else cells)
-        if judged.role != "feature":
-            return replace(judged, missing=int(cells.blanks().sum())), None
-    values = reader.read(column, name)
-    first = name in (next(iter(reader.grid.columns)), unnamed(1))
-    judged = roles.judge_values(column, values, first, reader.grid.named)
-    return (replace(judged, role="feature", reason="") if kept else judged), values
+        return replace(column, role="time", reason="the time")
+    return column if _is_kept(name, options) else roles.judge_text(column, cells)
+
+
+def _is_kept(name: str, options: ReadOptions) -> bool:
+    return options.keep_all or name in options.keep or name in options.categorical
 
 
 def _notes_on(table: Table) -> list[str]:
@@ -165,10 +165,10 @@ def _notes_on(table: Table) -> list[str]:
 
 def _times(reader: ColumnReader, name: str) -> NDArray[np.float64]:
     column = reader.recognise(name)
-    values = reader.numbers(
-        column if column.kind == "number" else replace(column, kind="date"), name
+    (values,) = reader.numbers(
+        [column if column.kind == "number" else replace(column, kind="date")]
     )
     if np.isnan(values).any():
         cell = reader.grid.cell(name, int(np.isnan(values).argmax()))
         raise TepalError(f"{cell} is missing, but --time needs a time for every row.")
-    return values
+    return np.array(values, np.float64)

@@ -22,9 +22,8 @@ from tepal.data.tables.formats.joining import join
 from tepal.data.tables.kinds import ColumnReader, categories_of
 from tepal.data.tables.names import hint_of
 from tepal.data.tables.pictured import require_images
-from tepal.data.tables.roles import best_identifier
 from tepal.data.tables.spelling import listing, match_names, resolve
-from tepal.data.tables.table import Table, TableBuilder, TableLayout
+from tepal.data.tables.table import NUMERIC, Table, TableLayout
 from tepal.data.tables.targets import guess_target, labelled_rows
 from tepal.errors import TepalError
 
@@ -112,13 +111,14 @@ def _examples(
             f"It has: {listing(grid.columns)}."
         )
     reader = ColumnReader(grid, _with_missing(options, layout))
-    builder = TableBuilder(grid)
-    for column in layout.used:
-        builder.add(column.name, reader.read(column, found[column.name]))
+    numeric = [column for column in layout.used if column.kind in NUMERIC]
+    numbers = reader.numbers(numeric, [found[column.name] for column in numeric])
+    categorical = (column.name for column in layout.used if column.kind not in NUMERIC)
+    categories = {name: reader.categories(found[name]) for name in categorical}
     naming = [found[name] for name in layout.names_of("identifier") if name in found]
     extra = grid.columns.keys() - found.values()
     naming += [n for n in grid.columns if n in extra and hint_of(n) in ("identifier", "row")]
-    return builder.table(layout, best_identifier(naming))
+    return reader.table(layout, numbers, categories, naming)
 
 
 def _match_columns(grid: Grid, layout: TableLayout, labelled: bool) -> dict[str, str]:

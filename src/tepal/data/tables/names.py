@@ -16,7 +16,10 @@ _PATTERNS: dict[Hint, str] = {
     ),
     "postcode": r"(?<!\bby )(?<!\bper )\b(zip ?(code)?\d?|post(al)? ?code|plz)$",
     "counter": r"\b(no|nr|num|number|code|key|serial)$|^(index|idx|sno|#)$",
-    "date": r"\bdate\b",
+    "date": (
+        r"\b(date|datetime|timestamp|dob|birthdate|birthday|deadline|fecha)\b|datum\b|日期|日付|날짜"
+        r"|ed (at|on)$|^(day|born)$"
+    ),
     "remarks": r"comment|remark|description|\bnotes?$",
     "quantity": r"\b(age|years?|hours?|temp|temperature|dose|size|height|weight|length|depth)\b",
 }

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from math import nan
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +54,11 @@ def parse_numbers(words: Sequence[str], decimal: str = ".", unit: str = "") -> N
 def are_plain(words: Iterable[str]) -> bool:
     """Whether every word is blank or a number as programs write it."""
     return all(map(_PLAIN.fullmatch, filter(None, words)))
+
+
+def has_fraction(numbers: NDArray[np.floating[Any]]) -> Any:
+    """Whether any number along the last axis is not whole."""
+    return (np.floor(numbers) < numbers).any(axis=-1)
 
 
 def is_numeral(word: str) -> bool:

@@ -36,10 +36,8 @@ def images_in(
     if not (grid.named or grid.typed or shape) and _look_like_pixels(grid, names):
         pixels = names
     if len(pixels) >= max(_FEWEST_PIXELS, len(names) - 2):
-        reader = ColumnReader(grid, options)
-        values = np.empty((len(pixels), len(grid)), np.float32)
-        for place, name in enumerate(pixels):
-            values[place] = reader.numbers(Column(name, "number"), name)
+        values = ColumnReader(grid, options).numbers([Column(name, "number") for name in pixels])
+        values = values.astype(np.float32, copy=False)
         if np.isnan(values).any():
             place, row = np.argwhere(np.isnan(values))[0]
             raise TepalError(f"{grid.cell(pixels[place], row)} is not a pixel's value.")

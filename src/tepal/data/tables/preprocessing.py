@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections import UserDict
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from math import isnan
 
 import msgspec
 import numpy as np
@@ -12,15 +14,14 @@ from numpy.typing import NDArray
 from tepal.data.dataset import Flags
 from tepal.data.options import Encoding
 from tepal.data.tables.dates import spell_date
-from tepal.data.tables.fitting import category_step, number_steps
+from tepal.data.tables.fitting import Survey, category_step, number_steps
 from tepal.data.tables.limits import MAX_ENCODED_VALUES
 from tepal.data.tables.steps import MarkBlanks, OneHot, Step
-from tepal.data.tables.table import NEITHER, Kind, Table, TableLayout
+from tepal.data.tables.table import NEITHER, Column, Kind, Table, TableLayout, runs
 from tepal.errors import TepalError
 
 _FAR = 0.5
 """A value is flagged when it is outside the training range by this share of that range."""
-_VALUES_IN_CACHE = 2**18
 
 
 class Field(msgspec.Struct, frozen=True):
@@ -52,11 +53,14 @@ class TablePreprocessing(msgspec.Struct, frozen=True, dict=True, tag="table"):
 
     @classmethod
     def fit(cls, table: Table, encoding: Encoding) -> TablePreprocessing:
-        extremes = [pick.reduce(table.numbers, axis=1) for pick in (np.fmin, np.fmax)]
-        ranges = np.nan_to_num(np.array(extremes))
-        steps = list(number_steps(table, ranges, encoding)) if table.layout.numeric else []
+        steps: list[Step] = []
+        ranges: list[tuple[float, float]] = []
+        if table.layout.numeric:
+            survey = Survey.of(table, encoding)
+            steps += number_steps(table, survey, encoding)
+            ranges += zip(survey.low.tolist(), survey.high.tolist(), strict=True)
         steps += [category_step(name, column) for name, column in table.categories.items()]
-        return cls(table.layout, tuple(steps), tuple(map(tuple, ranges.T.tolist())))
+        return cls(table.layout, tuple(steps), tuple(ranges))
 
     @cached_property
     def input_shape(self) -> tuple[int]:
@@ -83,17 +87,17 @@ class TablePreprocessing(msgspec.Struct, frozen=True, dict=True, tag="table"):
                 f"{len(table):,} rows of {width:,} encoded features pass the limit of "
                 f"{MAX_ENCODED_VALUES:,} values. Use a sample of the rows, or --ignore columns."
             )
-        features = np.empty((len(table), width), np.float32)
-        flags: Flags = {}
-        stride = max(256, _VALUES_IN_CACHE // width)
-        for start in range(0, len(table), stride):
-            rows = slice(start, start + stride)
-            part = table if len(table) <= stride else table.take(rows)
-            encoded = [step.encode(part) for step in self.steps]
-            features[rows] = np.concatenate(encoded, dtype=np.float32).T
-            for row, doubt in (*self._odd_numbers(part), *self._odd_categories(part)):
-                flags.setdefault(start + row, []).append(doubt)
-        return features, flags
+        features, start = np.zeros((len(table), width), np.float32), 0
+        for step in self.steps:
+            step.encode(table, features[:, start : start + step.width])
+            start += step.width
+        return features, _LateFlags(partial(self._flags, table))
+
+    def _flags(self, table: Table) -> dict[int, list[str]]:
+        flags: dict[int, list[str]] = {}
+        for row, doubt in (*self._odd_numbers(table), *self._odd_categories(table)):
+            flags.setdefault(row, []).append(doubt)
+        return flags
 
     @cached_property
     def _usual(self) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.bool_]]:
@@ -104,29 +108,34 @@ class TablePreprocessing(msgspec.Struct, frozen=True, dict=True, tag="table"):
         return low - _FAR * (high - low), high + _FAR * (high - low), blank
 
     @cached_property
+    def _numeric(self) -> list[Column]:
+        return [column for column in self.layout.used if column.name in self.layout.numeric]
+
+    @cached_property
     def _booleans(self) -> list[int]:
-        return [self.layout.numeric[c.name] for c in self.layout.used if c.kind == "boolean"]
+        return [place for place, column in enumerate(self._numeric) if column.kind == "boolean"]
 
     def _odd_numbers(self, table: Table) -> Iterator[tuple[int, str]]:
         lowest, highest, blank = self._usual
-        values = table.numbers
-        odd = (values < lowest) | (values > highest) | (np.isnan(values) & ~blank)
-        odd[self._booleans] |= values[self._booleans] == NEITHER
-        if not odd.any():
-            return
-        columns = [column for column in self.layout.used if column.name in self.layout.numeric]
-        for position, row in np.argwhere(odd).tolist():
-            column, value = columns[position], values[position, row]
-            if np.isnan(value):
-                yield row, _new_blank(column.name)
-            elif column.kind == "boolean" and value == NEITHER:
-                yield row, f"{column.name}: unseen in training, being neither yes nor no"
-            elif column.kind != "boolean":
-                show = spell_date if column.kind == "date" else "{:.7g}".format
-                seen = " to ".join(map(show, self.ranges[position]))
-                yield row, f"{column.name}: {show(value)} is far outside the training range, {seen}"
-            else:
-                yield row, f"{column.name}: {'yes' if value else 'no'}, as it never was in training"
+        for rows in runs(len(table), len(blank), fewest=64):
+            values = table.part(rows=rows)
+            odd = (values < lowest) | (values > highest) | (np.isnan(values) & ~blank)
+            if self._booleans:
+                odd[self._booleans] |= values[self._booleans] == NEITHER
+            for position, row in np.argwhere(odd).tolist() if odd.any() else ():
+                yield rows.start + row, self._doubt(position, float(values[position, row]))
+
+    def _doubt(self, position: int, value: float) -> str:
+        name, kind = self._numeric[position].name, self._numeric[position].kind
+        if isnan(value):
+            return _new_blank(name)
+        if kind == "boolean" and value == NEITHER:
+            return f"{name}: unseen in training, being neither yes nor no"
+        if kind == "boolean":
+            return f"{name}: {'yes' if value else 'no'}, as it never was in training"
+        show = spell_date if kind == "date" else "{:.7g}".format
+        seen = " to ".join(map(show, self.ranges[position]))
+        return f"{name}: {show(value)} is far outside the training range, {seen}"
 
     def _odd_categories(self, table: Table) -> Iterator[tuple[int, str]]:
         for step in self.steps:
@@ -136,6 +145,17 @@ class TablePreprocessing(msgspec.Struct, frozen=True, dict=True, tag="table"):
                     value = column.spellings[column.codes[row]]
                     unseen = f"{step.column}: {value!r} is unseen among the categories learned"
                     yield row, unseen if value else _new_blank(step.column)
+
+
+class _LateFlags(UserDict[int, list[str]]):
+    """Found when they are first read, which most callers never do."""
+
+    def __init__(self, find: Callable[[], dict[int, list[str]]]) -> None:
+        self._find = find
+
+    @cached_property
+    def data(self) -> dict[int, list[str]]:  # type: ignore[override]
+        return self._find()
 
 
 def _new_blank(name: str) -> str:

@@ -1,94 +1,111 @@
 """Which columns say nothing that would hold for new rows, and which say too much."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from tepal.data.tables.cells import Cells, unnamed
+from tepal.data.tables.cells import Cells, Grid, Stored, unnamed
 from tepal.data.tables.names import hint_of
-from tepal.data.tables.table import Categories, Column, Values
+from tepal.data.tables.numerals import has_fraction
+from tepal.data.tables.table import Categories, Column, Table, extremes
 
 _SAMPLE_ROWS = 5_000
-
-
-def best_identifier(names: Iterable[str]) -> str | None:
-    """Of columns that name rows, the one by which a user would look an answer up."""
-    return max(names, key=lambda name: hint_of(name) == "identifier", default=None)
+_NAMELESS = unnamed(0).removesuffix("0")
 
 
 def judge_text(column: Column, cells: Cells) -> Column:
     """Leave out text that seldom repeats. This needs no typed values, which would be costly."""
+    if column.kind == "category":
+        cells = cells.as_text()
+    # Under some names a column may be mostly numbers, and yet have words that are no faults.
+    elif len(cells.words) == 1 or hint_of(column.name) not in ("identifier", "row"):
+        return column
     words, hint = cells.words[1:_SAMPLE_ROWS], hint_of(column.name)
     if not words:
         return column
     counts = np.bincount(cells.codes, minlength=len(cells.words))[1:]
     wordy = sum(word.count(" ") for word in words) >= 2 * len(words)
-    free_text = replace(column, kind="text", role="ignored", reason="free text")
-    if wordy and hint == "remarks" and (counts == 1).any():
-        return free_text
     named_so = hint in ("identifier", "row")
+    remarks = wordy and hint == "remarks" and (counts == 1).any()
     varied = len(counts) > max(20, counts.sum() / (4 if named_so else 2))
-    if not (varied or len(counts) == len(cells) > 5):
+    if not (remarks or varied or len(counts) == len(cells) > 5):
         return column
-    if wordy and not named_so and "name" not in column.name.lower():
-        return free_text
-    return replace(column, kind="text", role="identifier", reason="an identifier")
+    text = replace(column, kind="text", missing=int(cells.blanks().sum()))
+    if remarks or (wordy and not named_so and "name" not in column.name.lower()):
+        return replace(text, role="ignored", reason="free text")
+    return replace(text, role="identifier", reason="an identifier")
 
 
-def judge_values(column: Column, values: Values, first: bool, named: bool) -> Column:
-    """Count the missing values; leave out what is empty or constant, or only numbers the rows."""
-    if isinstance(values, Categories):
-        counts = values.counts()
-        rows, missing = len(values.codes), int(counts[0])
-        varied = bool(np.count_nonzero(counts) > 1)
-    else:
-        rows, missing = len(values), int(np.count_nonzero(np.isnan(values)))
-        varied = missing > 0 or values.min() < values.max()
-    column = replace(column, missing=missing)
+def judge_categories(column: Column, values: Categories, grid: Grid) -> Column:
+    counts = values.counts()
+    return _judge_gaps(column, int(counts[0]), bool(np.count_nonzero(counts) > 1), grid)
+
+
+def judge_numbers(columns: Sequence[Column], numbers: Stored, grid: Grid) -> Iterator[Column]:
+    """Also leave out what only numbers the rows."""
+    lows, highs, gaps = extremes(numbers)
+    fractional = has_fraction(numbers[:, :20])
+    firsts = (next(iter(grid.columns)), unnamed(1))
+    for place, unjudged in enumerate(columns):
+        missing = int(np.count_nonzero(np.isnan(numbers[place]))) if gaps[place] else 0
+        column = _judge_gaps(unjudged, missing, missing > 0 or lows[place] < highs[place], grid)
+        counting = column.role == "feature" and column.kind == "number" and not fractional[place]
+        reason = counting and _numbering(column.name, numbers[place], column.name in firsts)
+        yield replace(column, role="identifier", reason=reason) if reason else column
+
+
+def leaks(table: Table, labels: NDArray[np.int32]) -> list[str]:
+    """The features by which neighbouring rows nearly always share their label."""
+    shuffled = np.random.default_rng(0).permutation(min(len(labels), _SAMPLE_ROWS))
+    rows = shuffled * (len(labels) // len(shuffled))
+    table, labels = table.take(rows), labels[rows]
+    shares = np.bincount(labels) / len(labels)
+    chance, unavoidable = 1 - shares @ shares, np.count_nonzero(shares) - 1
+
+    def are_too_few(changes: Any, pairs: int, unavoidable: int) -> Any:
+        by_chance = pairs * chance
+        return (by_chance >= 10 + 2 * unavoidable) & (changes - unavoidable < 0.03 * by_chance)
+
+    def sorts_the_labels(numbers: Stored) -> Any:
+        changes = np.count_nonzero(np.diff(labels[numbers.argsort(stable=True)]), axis=1)
+        return are_too_few(changes, len(labels) - 1, unavoidable)
+
+    # A few of the rows have no more changes than all, and enough of them to clear most features.
+    few = table.part(rows=slice(len(labels) // 16 + 2 * unavoidable + 10))
+    found = {
+        name
+        for name, at in compress(table.layout.numeric.items(), sorts_the_labels(few))
+        if sorts_the_labels(table.part(slice(at, at + 1)))[0]
+    }
+    for name, column in table.categories.items():
+        # The order of categories means nothing, so only rows of the same one are compared.
+        order = column.codes.argsort(stable=True)
+        changes = np.diff(labels[order])[np.diff(column.codes[order]) == 0]
+        if are_too_few(np.count_nonzero(changes), len(changes), 0):
+            found.add(name)
+    return [name for name in table.layout.features if name in found]
+
+
+def _judge_gaps(column: Column, missing: int, varied: bool, grid: Grid) -> Column:
+    """Count the missing values, and leave out what is empty or constant."""
+    column, rows = replace(column, missing=missing), len(grid)
     if missing == rows:
         return replace(column, role="ignored", reason="empty")
-    nameless = named and column.name.startswith(unnamed(0)[:-1])
+    nameless = grid.named and column.name.startswith(_NAMELESS)
     if missing == rows - 1 >= 20 or (nameless and missing > 0.8 * rows):  # A note in the margin.
         return replace(column, role="ignored", reason="nearly empty")
-    if not varied:
-        return replace(column, role="ignored", reason="constant")
-    if isinstance(values, Categories) or column.kind != "number":
-        return column
-    reason = _numbering(column.name, values, first)
-    return replace(column, role="identifier", reason=reason) if reason else column
+    return column if varied else replace(column, role="ignored", reason="constant")
 
 
-class LeakTest:
-    """Whether rows that are neighbours by one column nearly always share their label."""
-
-    def __init__(self, labels: NDArray[np.int32]) -> None:
-        shuffled = np.random.default_rng(0).permutation(min(len(labels), _SAMPLE_ROWS))
-        self._rows = shuffled * (len(labels) // len(shuffled))
-        self._labels = labels[self._rows]
-        shares = np.bincount(self._labels) / len(self._labels)
-        self._classes = int(np.count_nonzero(shares))
-        self._chance_of_change = 1 - float(shares @ shares)
-
-    def gives_away(self, values: Values) -> bool:
-        keys = (values.codes if isinstance(values, Categories) else values)[self._rows]
-        order = keys.argsort(stable=True)
-        labels = self._labels[order]
-        changes, unavoidable = labels[1:] != labels[:-1], self._classes - 1
-        # The order of categories means nothing, so only rows of the same one are compared.
-        if isinstance(values, Categories):
-            changes, unavoidable = changes[np.diff(keys[order]) == 0], 0
-        by_chance = len(changes) * self._chance_of_change
-        excess = int(np.count_nonzero(changes)) - unavoidable
-        return by_chance >= 10 + 2 * unavoidable and excess < 0.03 * by_chance
-
-
-def _numbering(name: str, values: NDArray[np.float64], first: bool) -> str:
+def _numbering(name: str, values: Stored, first: bool) -> str:
     """Why these numbers name rows and measure nothing, if they do. Being distinct is no reason."""
     head = values[:_SAMPLE_ROWS]
     head = head[~np.isnan(head)]
-    if len(head) < 5 or (head % 1).any() or (hint := hint_of(name)) == "quantity":
+    if len(head) < 5 or has_fraction(head) or (hint := hint_of(name)) == "quantity":
         return ""
     distinct = len(np.unique(head)) / len(head)
     if distinct <= 0.25:
@@ -103,6 +120,6 @@ def _numbering(name: str, values: NDArray[np.float64], first: bool) -> str:
     if distinct < 1 or not first or len(head) < 20:
         return ""
     # Row numbers stay recognisable after the rows were shuffled or filtered.
-    span = np.nanmax(values) - np.nanmin(values) + 1
+    span = float(np.nanmax(values)) - float(np.nanmin(values)) + 1
     filtered = name == unnamed(1) and span <= 5 * len(values)
     return "a row number" if filtered or (from_one and span == len(values)) else ""

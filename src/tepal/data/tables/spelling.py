@@ -19,6 +19,7 @@ NO_NUMBER = NO_VALUE | frozenset(
 """Keys that stand for a missing value among numbers or dates, but can name a category."""
 
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\ufeff"))
+_JOINTS = re.compile(r"[\s_.()\[\]]|(?<=\w)-(?=\w)")
 _WHOLE = re.compile(r"(-?)0*([1-9]\d*|0)(?:[.,]00?)?")
 
 
@@ -36,7 +37,7 @@ def value_key(text: str) -> str:
 
 def name_key(name: str) -> str:
     """Equal for column names such as `Sepal Length`, `sepal_length` and `Sepal.Length`."""
-    return re.sub(r"[\s_.()\[\]]|(?<=\w)-(?=\w)", "", value_key(name))
+    return _JOINTS.sub("", value_key(name))
 
 
 def spell(number: float) -> str:

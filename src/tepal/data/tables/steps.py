@@ -1,12 +1,13 @@
 """The fitted steps that turn typed columns into features.
 
 Each is plain data and reads raw columns, never another step's output. Their features stand side by
-side, in the order of the steps. `encode` gives [features, rows].
+side, in the order of the steps. `encode` fills a step's share of them, [rows, width], which
+starts as zeros.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sized
+from collections.abc import Iterator, Sized
 from functools import cached_property
 
 import msgspec
@@ -17,6 +18,7 @@ from tepal.data.tables.spelling import value_key
 from tepal.data.tables.table import Table
 
 Floats = NDArray[np.float64]
+Features = NDArray[np.float32]
 
 CLIP = 1e15
 """Keeps a wild value finite in float32, through the network's products too."""
@@ -45,12 +47,12 @@ class Scale(msgspec.Struct, frozen=True, dict=True, tag="scale"):
     def _arrays(self) -> Floats:
         return np.array([self.fill, self.center, self.scale])[..., None]
 
-    def encode(self, table: Table) -> Floats:
-        values = _rescaled(table.numbers_of(self.columns), *self._arrays)
-        values.clip(-CLIP, CLIP, out=values)
-        if self.squash:
-            values /= np.sqrt(1 + np.square(values / 3))
-        return values
+    def encode(self, table: Table, out: Features) -> None:
+        for rows, values in _rescaled(table, self.columns, *self._arrays):
+            values.clip(-CLIP, CLIP, out=values)
+            if self.squash:
+                values /= np.sqrt(1 + np.square(values / 3))
+            out[rows] = values.T
 
 
 class MarkBlanks(msgspec.Struct, frozen=True, tag="mark_blanks"):
@@ -62,8 +64,9 @@ class MarkBlanks(msgspec.Struct, frozen=True, tag="mark_blanks"):
     def width(self) -> int:
         return len(self.columns)
 
-    def encode(self, table: Table) -> NDArray[np.bool_]:
-        return np.isnan(table.numbers_of(self.columns))
+    def encode(self, table: Table, out: Features) -> None:
+        for rows, values in table.blocks(self.columns):
+            out[rows] = np.isnan(values).T
 
 
 class Ramps(msgspec.Struct, frozen=True, dict=True, tag="ramps"):
@@ -87,12 +90,11 @@ class Ramps(msgspec.Struct, frozen=True, dict=True, tag="ramps"):
 
     @cached_property
     def _arrays(self) -> Floats:
-        return np.array([self.fill, self.start, self.end])[..., None]
+        return np.array([self.fill, self.start, np.subtract(self.end, self.start)])[..., None]
 
-    def encode(self, table: Table) -> Floats:
-        fill, start, end = self._arrays
-        values = _rescaled(table.numbers_of(self.columns), fill, start, end - start)
-        return values.clip(0, 1, out=values)
+    def encode(self, table: Table, out: Features) -> None:
+        for rows, values in _rescaled(table, self.columns, *self._arrays):
+            out[rows] = values.clip(0, 1, out=values).T
 
 
 class Cycles(msgspec.Struct, frozen=True, tag="cycles"):
@@ -108,10 +110,11 @@ class Cycles(msgspec.Struct, frozen=True, tag="cycles"):
     def width(self) -> int:
         return 2 * len(self.columns)
 
-    def encode(self, table: Table) -> Floats:
-        angles = 2 * np.pi * table.numbers_of(self.columns) / np.array(self.period)[:, None]
-        waves: Floats = np.concatenate([np.sin(angles), np.cos(angles)])
-        return np.nan_to_num(waves, copy=False)
+    def encode(self, table: Table, out: Features) -> None:
+        for rows, values in table.blocks(self.columns):
+            angles = 2 * np.pi * values / np.array(self.period)[:, None]
+            waves = np.concatenate([np.sin(angles), np.cos(angles)])
+            out[rows] = np.where(np.isnan(waves), 0, waves).T
 
 
 class OneHot(msgspec.Struct, frozen=True, dict=True, tag="one_hot"):
@@ -122,6 +125,10 @@ class OneHot(msgspec.Struct, frozen=True, dict=True, tag="one_hot"):
 
     column: str
     categories: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        if not self.categories:
+            raise ValueError("a column needs at least one category")
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -139,21 +146,25 @@ class OneHot(msgspec.Struct, frozen=True, dict=True, tag="one_hot"):
         """The position of each row's category, or −1."""
         column = table.categories[self.column]
         slots = np.array([self._slot_of.get(key, -1) for key in column.keys], np.int32)
-        return slots[column.codes]
+        return slots.take(column.codes)
 
-    def encode(self, table: Table) -> NDArray[np.bool_]:
-        return np.equal.outer(np.arange(self.width, dtype=np.int32), self.slots(table))
+    def encode(self, table: Table, out: Features) -> None:
+        slots = self.slots(table)
+        out[np.arange(len(slots)), slots] = slots >= 0
 
 
 Step = Scale | MarkBlanks | Ramps | Cycles | OneHot
 
 
-def _rescaled(values: Floats, fill: Floats, origin: Floats, unit: Floats) -> Floats:
-    """In place."""
-    np.copyto(values, fill, where=np.isnan(values))
-    values -= origin
-    values /= unit
-    return values
+def _rescaled(
+    table: Table, columns: tuple[str, ...], fill: Floats, origin: Floats, unit: Floats
+) -> Iterator[tuple[slice, Floats]]:
+    for rows, values in table.blocks(columns):
+        if (blank := np.isnan(values)).any():
+            np.copyto(values, fill, where=blank)
+        values -= origin
+        values /= unit
+        yield rows, values
 
 
 def _check_lengths(*lists: Sized) -> None:

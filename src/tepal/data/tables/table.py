@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import blake2b
@@ -10,10 +10,11 @@ from typing import Literal
 
 import msgspec
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from tepal.data.dataset import Rows
-from tepal.data.tables.cells import Grid
+from tepal.data.tables.cells import Cells, Stored
 
 Kind = Literal["number", "boolean", "date", "category", "text"]
 Role = Literal["feature", "target", "identifier", "group", "time", "ignored"]
@@ -21,6 +22,16 @@ NUMERIC = ("number", "boolean", "date")
 """The kinds held as numbers: a boolean is 0 or 1, and a date is days since 1970."""
 NEITHER = 0.5
 """A boolean's value for a word that is neither yes nor no, which only new rows can have."""
+_VALUES_IN_CACHE = 2**17
+_MOST_COPIED = 2**21
+"""So many numbers are cheap to copy, which spares a model's plots from later edits to its data."""
+_ALL = slice(None)
+# SplitMix64's constants, as arrays because NumPy takes those in half the time of scalars.
+_GAMMA, _LAST_SHIFT = np.array(0x9E3779B97F4A7C15, np.uint64), np.array(31, np.uint64)
+_STIRS = [
+    (np.array(shift, np.uint64), np.array(factor, np.uint64))
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
+]
 
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -91,80 +102,128 @@ class Categories:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The features of some rows, typed but not yet encoded."""
+    """The features of some rows, typed but not yet encoded.
+
+    A part of a table shares the numbers of the whole, which may be the user's own array or file.
+    """
 
     layout: TableLayout
-    numbers: NDArray[np.float64]
-    """[numeric features, rows], NaN where missing."""
+    stored: Stored
+    """[numeric features, rows of the whole], NaN where missing."""
     categories: dict[str, Categories]
     lines: NDArray[np.int64]
     line_word: str = "row"
     identifier: str | None = None
-    names: NDArray[np.object_] | None = None
-    """The identifier column, exactly as written."""
+    naming: Cells | None = None
+    """The identifier column of the whole."""
+    picked: NDArray[np.intp] | None = None
+    """Which rows of the whole these are, unless they are all."""
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def take(self, rows: Rows) -> Table:
-        gather = isinstance(rows, np.ndarray) and rows.dtype.kind in "iu"
         return replace(
             self,
-            numbers=self.numbers.take(np.asarray(rows), 1) if gather else self.numbers[:, rows],
             categories={name: column.take(rows) for name, column in self.categories.items()},
             lines=self.lines[rows],
-            names=None if self.names is None else self.names[rows],
+            picked=(np.arange(len(self)) if self.picked is None else self.picked)[rows],
         )
 
-    def numbers_of(self, columns: Sequence[str]) -> NDArray[np.float64]:
-        """A copy of these features, as [columns, rows]."""
-        return self.numbers[list(map(self.layout.numeric.__getitem__, columns))]
+    def swapped(self, name: str, donor: Table) -> Table:
+        """These rows, with one feature taken from as many other rows."""
+        if name in self.categories:
+            return replace(self, categories=self.categories | {name: donor.categories[name]})
+        numbers = self.numbers.copy()
+        numbers[self.layout.numeric[name]] = donor.values_of(name)
+        return Table(self.layout, numbers, self.categories, self.lines)
+
+    @cached_property
+    def names(self) -> NDArray[np.object_] | None:
+        """The identifier of each row, exactly as written."""
+        if self.naming is None:
+            return None
+        return (self.naming if self.picked is None else self.naming.take(self.picked)).texts()
+
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        """[numeric features, rows]. This copies them all, unlike `values_of` and `blocks`."""
+        return self.part().astype(np.float64, order="C")
+
+    def values_of(self, name: str) -> NDArray[np.float64]:
+        position = self.layout.numeric[name]
+        return self.part(slice(position, position + 1))[0].astype(np.float64)
+
+    def part(self, features: slice = _ALL, rows: slice = _ALL) -> Stored:
+        """Some of the numbers, as they are stored. Not to be written to."""
+        stored = self.stored[features]
+        if self.picked is None:
+            return stored[:, rows]
+        picked = self.picked[rows]
+        # `take` is the faster, but it would first copy an array that is not contiguous.
+        return stored.take(picked, 1) if stored.flags.c_contiguous else stored[:, picked]
+
+    def blocks(self, names: Sequence[str]) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+        """Copies of these features as [names, rows], in runs of rows that fit the cache."""
+        positions = list(map(self.layout.numeric.__getitem__, names))
+        chosen = _ALL if positions == list(range(len(self.stored))) else np.array(positions, int)
+        for rows in runs(len(self), max(len(names), len(self.stored)), fewest=64):
+            yield rows, self.part(rows=rows)[chosen].astype(np.float64, order="C")
 
     def fingerprints(self) -> NDArray[np.uint64]:
         """A hash of each row's features. Model files hold these, so the formula must not change."""
         state = np.zeros(len(self), np.uint64)
-        for values in self.numbers:
-            # Formats keep different numbers of digits, but all keep those of a float32.
-            rounded = np.where(values == np.rint(values), values, values.astype(np.float32)) + 0.0
-            state = _mix(state, np.where(np.isnan(values), np.inf, rounded).view(np.uint64))
+        for rows in runs(len(self), 16):
+            for features in runs(len(self.stored), len(state[rows])):
+                for bits in _comparable_bits(self.part(features, rows)):
+                    _mix(state[rows], bits)
         for column in self.categories.values():
             digests = (blake2b(key.encode(errors="replace"), digest_size=8) for key in column.keys)
             hashes = np.frombuffer(b"".join(digest.digest() for digest in digests), "<u8")
-            state = _mix(state, hashes[column.codes])
+            _mix(state, hashes[column.codes])
         return state
 
 
-Values = NDArray[np.float64] | Categories
+def runs(count: int, values_each: int, fewest: int = 1) -> Iterator[slice]:
+    """Cuts so many rows or columns into runs whose values fit the cache."""
+    step = max(fewest, _VALUES_IN_CACHE // max(1, values_each))
+    return (slice(start, start + step) for start in range(0, count, step))
 
 
-class TableBuilder:
-    """Gathers the features of a grid one at a time, so that none is held twice for long."""
-
-    def __init__(self, grid: Grid) -> None:
-        self._grid = grid
-        self._numbers = np.empty((len(grid.columns), len(grid)))  # Unused rows cost no memory.
-        self._filled = 0
-        self._categories: dict[str, Categories] = {}
-
-    def add(self, name: str, values: Values) -> None:
-        if isinstance(values, Categories):
-            self._categories[name] = values
-        else:
-            self._numbers[self._filled] = values
-            self._filled += 1
-
-    def table(self, layout: TableLayout, identifier: str | None) -> Table:
-        grid, numbers = self._grid, self._numbers[: self._filled]
-        names = None if identifier is None else grid.columns[identifier].texts()
-        return Table(
-            layout, numbers, self._categories, grid.lines, grid.line_word, identifier, names
-        )
+def stacked(columns: Sequence[Stored]) -> Stored:
+    """[columns, rows]. Many numbers that already lie so in one array or file are not copied."""
+    first, shape = columns[0], (len(columns), len(columns[0]))
+    if len(columns) * len(first) > _MOST_COPIED and first.base is not None:
+        homes = {(id(column.base), column.dtype, column.strides) for column in columns}
+        steps = set(np.diff([column.ctypes.data for column in columns]).tolist())
+        if len(homes) == len(steps) == 1:
+            return as_strided(first, shape, (*steps, *first.strides), writeable=False)
+    return np.array(columns)
 
 
-def _mix(state: NDArray[np.uint64], bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """One round of SplitMix64 (Steele, Lea and Flood, 2014)."""
-    mixed = (state ^ bits) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    return mixed
+def extremes(numbers: Stored) -> tuple[Stored, Stored, NDArray[np.bool_]]:
+    """The lowest and the highest value of each feature, and whether it has a blank."""
+    low = numbers.min(axis=1)
+    if (gappy := np.isnan(low)).any():
+        low = np.fmin.reduce(numbers, axis=1)
+    return low, np.fmax.reduce(numbers, axis=1), gappy
+
+
+def _comparable_bits(values: Stored) -> NDArray[np.uint64]:
+    """Formats keep different numbers of digits, but all keep those of a float32."""
+    if values.dtype != np.float32:
+        values = np.where(values == np.rint(values), values, values.astype(np.float32))
+    exact = values.astype(np.float64, order="C")
+    exact += 0.0  # −0 is 0.
+    np.copyto(exact, np.inf, where=np.isnan(exact))
+    return exact.view(np.uint64)
+
+
+def _mix(state: NDArray[np.uint64], bits: NDArray[np.uint64]) -> None:
+    """One round of SplitMix64 (Steele, Lea and Flood, 2014), in place."""
+    state ^= bits
+    state += _GAMMA
+    for shift, factor in _STIRS:
+        state ^= state >> shift
+        state *= factor
+    state ^= state >> _LAST_SHIFT

@@ -1,6 +1,7 @@
 """Choosing a table's target column, and finding the rows that have a label."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from tepal.data.options import ReadOptions
 from tepal.data.tables.cells import Cells, Grid
 from tepal.data.tables.kinds import categories_of
 from tepal.data.tables.limits import MAX_CLASSES
-from tepal.data.tables.numerals import parse_numbers
+from tepal.data.tables.numerals import has_fraction, parse_numbers
 from tepal.data.tables.pictured import is_square_image
 from tepal.data.tables.spelling import NO_NUMBER, NO_VALUE, listing, name_key, spell, value_key
 from tepal.data.tables.table import Categories
@@ -23,6 +24,7 @@ _POSSIBLE_NAMES = {"class", "y", "species", "variety"}
 """These also name features: the class of a ticket, a coordinate, the species of a pet."""
 _PERHAPS_A_CLASS = {"na", "n/a"}
 _SAVETXT = re.compile(r"-?\d\.\d{18}e[-+]\d\d")
+_SYMBOL = re.compile(r"[^\W\d]|(?:([a-z])\1){1,4}", re.IGNORECASE)
 _SAMPLE_ROWS = 20_000
 
 
@@ -75,9 +77,15 @@ def labelled_rows(
     else:
         missing = frozenset() if verbatim else _spellings_of_no_label(grid, target)
     missing = missing.union(map(value_key, options.missing))
-    exact = verbatim or classes is not None or _is_alphabet(cells)
-    column = categories_of(cells, missing, exact)
-    notes = [] if exact else _notes_on_spelling(cells, column, target)
+    exact = verbatim or classes is not None
+    twin = None if exact else _meant_capital(cells)
+    column = categories_of(cells, missing, exact or twin is not None)
+    if twin:
+        notes = [
+            f"Labels that differ in case, as {twin!r} and {twin.lower()!r}, are separate classes."
+        ]
+    else:
+        notes = [] if exact else _notes_on_spelling(cells, column, target)
 
     labelled = column.codes > 0
     if labelled.all():
@@ -111,7 +119,7 @@ def check_is_classes(column: Categories, target: str) -> None:
 
 def _is_continuous(distinct: NDArray[np.float64], rows: int) -> bool:
     count = len(distinct)
-    if (distinct % 1 > 0).any():
+    if has_fraction(distinct):
         return count > 10 or count > max(2, rows / 2)
     numbered = np.nanmin(distinct) in (0, 1) and np.nanmax(distinct) <= 1.1 * count
     return count > max(10, rows / 3) or (count > 30 and not numbered)
@@ -120,6 +128,8 @@ def _is_continuous(distinct: NDArray[np.float64], rows: int) -> bool:
 def _could_be_classes(cells: Cells) -> bool:
     if len(cells.words) > 2 * MAX_CLASSES:
         return False
+    if cells.plain is not None and has_fraction(cells.plain[:100]):
+        return False
     if cells.numbers is not None and len(np.unique(cells.numbers[:_SAMPLE_ROWS])) > MAX_CLASSES:
         return False
     column = categories_of(cells)
@@ -127,7 +137,7 @@ def _could_be_classes(cells: Cells) -> bool:
     if count < 2 or count > max(2, rows / 2) or 2 * rows < len(cells):
         return False
     numbers = parse_numbers(column.spellings[1:])
-    return bool(np.isnan(numbers).mean() > 0.1 or (count <= 30 and not (numbers % 1 > 0).any()))
+    return bool(np.isnan(numbers).mean() > 0.1 or (count <= 30 and not has_fraction(numbers)))
 
 
 def _spellings_of_no_label(grid: Grid, target: str) -> frozenset[str]:
@@ -169,10 +179,25 @@ def _respelled(cells: Cells) -> Cells:
     return replace(cells, words=["", *(spell(float(word)) for word in cells.words[1:])])
 
 
-def _is_alphabet(cells: Cells) -> bool:
-    """Whether the labels are letters to be recognised, so that `a` is not `A`."""
-    letters = {word for word in cells.words[:MAX_CLASSES] if len(word) == 1}
-    return len(letters) - len({letter.casefold() for letter in letters}) >= 5
+def _meant_capital(cells: Cells) -> str | None:
+    """A label whose capitals tell it from another, if the labels are letters or genotypes.
+
+    People type words and one-letter answers in either case, but seldom in each equally often.
+    """
+    counts: Counter[str] = Counter()
+    for word, count in zip(cells.words[:MAX_CLASSES], np.bincount(cells.codes), strict=False):
+        counts[word] += count if _SYMBOL.fullmatch(word) else 0
+    counts = +counts
+    symbols = {word.lower() for word in counts}
+    twins = [
+        sorted(spellings, key=counts.__getitem__)[-2:]
+        for symbol in sorted(symbols)
+        if len(spellings := [word for word in counts if word.lower() == symbol]) > 1
+    ]
+    even = [pair for pair in twins if counts[pair[0]] >= max(2, counts[pair[1]] / 3)]
+    answers = len(symbols) <= 3 and any(set(pair) <= symbols for pair in ("yn", "tf", "mf"))
+    meant = len(twins) >= 5 or (even and 2 * len(even) >= len(symbols) and not answers)
+    return min(twins[0]) if meant else None
 
 
 def _is_text(cells: Cells) -> bool:

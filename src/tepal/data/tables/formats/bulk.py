@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal, Self
+from itertools import takewhile
+from typing import Literal, Self, get_args
 
 import numpy as np
 
 from tepal.data.options import ReadOptions
 from tepal.data.tables.cells import EXACT_INTEGERS, Cells, Grid
 from tepal.data.tables.formats.frames import cells_of
+from tepal.data.tables.names import hint_of
 
 Holds = Literal["whole numbers", "fractions", "text", "nothing"]
 
@@ -17,6 +19,8 @@ _BLANKS = [
     for word in ("", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "-", "#N/A")
     for space in ("", " ")
 ]
+_SPELLED_OUT = re.compile(r"[.,]\d*0\n|[eE+]")
+"""What a number would lose of a label such as 1.0 or +1."""
 _STRAY_SPACE = re.compile(r"\t|\s\s|^ ")
 
 
@@ -33,78 +37,90 @@ class RegularRows:
 
     @classmethod
     def like(cls, first: Grid, fields: int, options: ReadOptions) -> Self:
-        decimal = options.decimal or first.decimal or ("," if first.separator == ";" else ".")
-        holds = [_contents(cells, decimal) for cells in first.columns.values()]
+        # Among semicolons, a mark that nothing has shown must be left for the user to settle.
+        decimal = options.decimal or first.decimal or ("" if first.separator == ";" else ".")
+        fraction = rf"(?:[{decimal}]\d+)?" if decimal else ""
+        number = rf"[-+]?(?=.?\d)(?:0|[1-9]\d{{0,14}})?{fraction}(?:[eE][-+]?\d+)?"
+        numbers = re.compile(rf"(?:{number}\n)++", re.ASCII)
+        holds = [_contents(name, cells, numbers) for name, cells in first.columns.items()]
         holds += ["nothing"] * (fields - len(holds))
-        return cls(first.separator or ",", decimal, holds, next(iter(first.columns)))
+        return cls(first.separator or ",", decimal or ".", holds, next(iter(first.columns)))
 
     def read(self, block: str) -> list[Cells]:
         """The block's columns, or none if any line is irregular."""
         if not self.separator.isascii() or (self.separator == " " and _STRAY_SPACE.search(block)):
             return []
-        columns = self._tokenise(block.encode())
+        data = block.encode() if block.endswith("\n") else f"{block}\n".encode()
+        columns = self._tokenise(data)
         if not columns or self.first_name in columns[0].words:
             return []
+        # Unlike `csv`, Arrow sees no quote after a space. A row may span several lines.
+        text = "\0".join(word for cells in columns for word in cells.words)
+        if "\n" in text or ('\0"' in text and ' "' in block):
+            return []
         blank = np.ones(len(columns[0]), bool)
-        for cells in columns:
-            # Unlike `csv`, Arrow sees no quote after a space. A row may span several lines.
-            text = "\0".join(cells.words)
-            if "\n" in text or ('\0"' in text and ' "' in block):
-                return []
-            if blank.any():
-                blank &= cells.blanks()
-        return [] if blank.any() or len(blank) != block.count("\n") else columns
+        for cells in takewhile(lambda _: blank.any(), columns):
+            blank &= cells.blanks()
+        lines = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+        return [] if blank.any() or len(blank) != lines else columns
 
     def _tokenise(self, data: bytes) -> list[Cells]:
         import pyarrow as pa
         from pyarrow import csv
 
-        text = pa.dictionary(pa.int32(), pa.string())
-        types = {"fractions": pa.float64(), "text": text, "nothing": pa.null()}
         padded = "whole numbers" in self.holds and _has_padded_number(data, self.separator)
-        types["whole numbers"] = text if padded else pa.float64()
-        schema = pa.schema((str(field), types[holds]) for field, holds in enumerate(self.holds))
+        numeric = {"fractions"} if padded else {"fractions", "whole numbers"}
+        types = dict.fromkeys(get_args(Holds), pa.dictionary(pa.int32(), pa.string()))
+        types |= dict.fromkeys(numeric, pa.float64()) | {"nothing": pa.null()}
+        fields = {str(field): types[holds] for field, holds in enumerate(self.holds)}
         try:
             table = csv.read_csv(
                 pa.py_buffer(data),
-                csv.ReadOptions(column_names=schema.names),
+                # Each block has a cost for each column, so a wide table takes larger ones.
+                csv.ReadOptions(column_names=list(fields), block_size=2**20 + 2**11 * len(fields)),
                 csv.ParseOptions(delimiter=self.separator, newlines_in_values=b'"' in data),
                 csv.ConvertOptions(
-                    column_types=schema, null_values=_BLANKS, decimal_point=self.decimal
+                    column_types=fields, null_values=_BLANKS, decimal_point=self.decimal
                 ),
             )
         except pa.ArrowInvalid:
             return []
-        columns = []
-        for column, holds in zip(table.columns, self.holds, strict=True):
-            if holds != "nothing":
-                columns.append(cells_of(column.combine_chunks()))
-            if holds == "whole numbers" and _lost_digits(columns[-1]):
-                return []
-        return columns
+        places = [field for field, holds in enumerate(self.holds) if holds in numeric]
+        batches = table.select(places).to_batches() if places else []
+        parts = [
+            batch.to_tensor(null_to_nan=True, row_major=False).to_numpy().T for batch in batches
+        ]
+        numbers = np.concatenate(parts, axis=1) if parts else np.empty((len(places), 0))
+        whole = numbers[[self.holds[field] == "whole numbers" for field in places]]
+        if (np.abs(whole) >= EXACT_INTEGERS).any():
+            return []
+        plain = dict(zip(places, Cells.of_matrix(numbers.T), strict=True))
+        return [
+            plain[field] if field in plain else cells_of(table.column(field).combine_chunks())
+            for field, holds in enumerate(self.holds)
+            if holds != "nothing"
+        ]
 
 
-def _contents(cells: Cells, decimal: str) -> Holds:
+def _contents(name: str, cells: Cells, numbers: re.Pattern[str]) -> Holds:
     """What the column may be read as without loss: identifiers and labels keep their spelling."""
     words = set(cells.words).difference(_BLANKS)
-    number = re.compile(rf"[-+]?(?=.?\d)(0|[1-9]\d{{0,14}})?([{decimal}]\d+)?([eE][-+]?\d+)?")
-    labels = len(words) < len(cells) / 10 and any(re.search(r"[.,]\d*0$|[eE+]", w) for w in words)
-    if not words or labels or not all(map(number.fullmatch, words)):
+    lines = "\n".join(words) + "\n"
+    few = len(words) <= max(len(cells) / 10, min(30, len(cells) / 2))
+    if not numbers.fullmatch(lines) or (few and _SPELLED_OUT.search(lines)):
         return "text"
-    return "fractions" if decimal in "".join(words) else "whole numbers"
+    if "." not in lines and "," not in lines:
+        return "whole numbers"
+    return "text" if hint_of(name) in ("identifier", "row") else "fractions"
 
 
 def _has_padded_number(data: bytes, separator: str) -> bool:
     """Whether any field starts as `007` does."""
-    octets = np.frombuffer(b"\n" + data + b"\n", np.uint8)
-    for start in range(0, len(data), 2**16):  # In pieces that stay in the cache.
-        piece = octets[start : start + 2**16 + 2]
+    octets = np.frombuffer(b"\n" + data, np.uint8)
+    for start in range(0, len(data), 2**17):  # In pieces that stay in the cache.
+        piece = octets[start : start + 2**17 + 2]
         before = piece[:-2]
         starts = (before == ord(separator)) | (before == ord("\n")) | (before == ord('"'))
         if (starts & (piece[1:-1] == ord("0")) & (piece[2:] - ord("0") < 10)).any():
             return True
     return False
-
-
-def _lost_digits(cells: Cells) -> bool:
-    return cells.numbers is not None and bool((np.abs(cells.numbers) >= EXACT_INTEGERS).any())

@@ -1,6 +1,6 @@
 """Separated text: choosing the tokeniser's options, and reading in blocks of whole lines.
 
-Python's `csv` reads small files, the two ends of large ones, and any block with something odd in
+Python's `csv` reads small files, a large one's header and footer, and any block with something odd in
 it, because it starts at once and knows its line. `bulk` reads the rest, much faster.
 """
 
@@ -8,9 +8,9 @@ import csv
 import io
 import re
 import sys
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from typing import TextIO
 
@@ -50,18 +50,41 @@ def read_delimited(
 
     first = outline.grid(records, last=False)
     regular = RegularRows.like(first, usual_length([cells for _, cells in records]), options)
-    yield first
+    outline = replace(outline, notation=options.decimal or first.decimal or "")
+    if len(first) == line - outline.first_line:
+        # Read again, these rows are numbers like the rest, so their columns need no parsing.
+        line = outline.first_line
+        block = head.split("\n", line - 1)[-1] + block
+        if first.notes:
+            yield first.take(slice(0))
+    else:
+        yield first
     while block:
-        # Totals and footnotes may lurk in the last lines.
-        end = len(block) if len(block) >= _BLOCK else block.rfind("\n", 0, -_TAIL) + 1
+        # Totals and footnotes may lurk in the last lines, which must be enough to judge them by.
+        tail = _TAIL + 64 * outline.width
+        following = read_lines(stream, _BLOCK)
+        if len(following) < min(tail, _BLOCK):
+            block, following = block + following, ""
+        end = len(block) if following else _end_of_data(block, tail, outline, line)
         if end and (columns := regular.read(block[:end])):
             yield outline.grid_of(columns, line)
-            line += len(columns[0])
-            block = block[end:] or read_lines(stream, _BLOCK)
-        else:
-            records, line = _tokenise(block, stream, separator, line)
-            block = read_lines(stream, _BLOCK)
-            yield outline.grid(records, last=not block)
+            line, block = line + len(columns[0]), block[end:]
+        if block:
+            rest = io.StringIO(following)
+            records, line = _tokenise(block, chain(rest, stream), separator, line)
+            following = rest.read() or read_lines(stream, _BLOCK)
+            yield outline.grid(records, last=not following)
+        block = following
+
+
+def _end_of_data(block: str, tail: int, outline: Outline, line: int) -> int:
+    """The end of the last block, or the start of its last lines if they are not all data."""
+    start = block.rfind("\n", 0, -tail) + 1
+    with suppress(csv.Error):
+        rows = _reader(io.StringIO(block[start:]), outline.separator or ",", strict=False)
+        if outline.is_all_data(list(enumerate(rows, line))):
+            return len(block)
+    return start
 
 
 def read_lines(stream: TextIO, size: int = _HEAD) -> str:
@@ -88,13 +111,13 @@ def _sniff_separator(head: str) -> str:
         rows: list[list[str]] = []
         with suppress(csv.Error):
             rows.extend(_reader(lines, separator, strict=False))
-        width, count = Counter(map(len, reversed(rows or [[]]))).most_common(1)[0]
-        if width < 2:
+        if (width := usual_length(rows)) < 2:
             return 0
         cells = [cell.strip() for row in (*rows[-10:], *rows[:1]) for cell in row[:50]]
         odd = sum(bool(_BADLY_SPLIT.search(cell)) and not is_numeral(cell) for cell in cells)
         # Text has spaces anyway, so they must do better than a real separator.
-        return count / len(rows) + (1 - odd / len(cells)) / 2 - 0.01 * (separator == " ")
+        regular = sum(len(row) == width for row in rows) / len(rows)
+        return regular + (1 - odd / len(cells)) / 2 - 0.01 * (separator == " ")
 
     present = [mark for mark in _SEPARATORS if mark in head or (mark == " " and "\t" in head)]
     scores = {separator: score(separator) for separator in present}
@@ -107,7 +130,9 @@ def _reader(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _tokenise(block: str, stream: TextIO, separator: str, line: int) -> tuple[list[Record], int]:
+def _tokenise(
+    block: str, stream: Iterable[str], separator: str, line: int
+) -> tuple[list[Record], int]:
     """The block's records and the next line's number. Reads on if the block ends inside quotes."""
     records: list[Record] = []
     lines = io.StringIO(block).readlines()

@@ -1,17 +1,20 @@
 """Tables that are already in memory: data frames, arrays, dictionaries and lists."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tepal.data.dataset import one_label_each
 from tepal.data.tables.cells import Cells, Grid
 from tepal.data.tables.limits import check_size
 from tepal.errors import TepalError
+
+_SHORT = 500
+"""Python finds the distinct values of so few rows sooner than a library starts to."""
 
 
 def grid_of(source: Any) -> Grid:
@@ -21,15 +24,19 @@ def grid_of(source: Any) -> Grid:
             return Grid.of(source, [Cells.of_values([value]) for value in source.values()])
         return _of_columns(source, list(source.values()))
     if _is_a(source, "pandas", "DataFrame"):
-        positional = list(source.columns) == list(range(source.shape[1]))
-        return _of_columns(None if positional else source.columns, [s for _, s in source.items()])
+        return _of_pandas_frame(source)
     if _is_a(source, "polars", "DataFrame"):
-        return _of_columns(source.columns, source.get_columns())
+        kinds = set(source.dtypes)
+        if len(kinds) == 1 and kinds.pop().is_float():
+            return Grid.of(source.columns, Cells.of_matrix(source.to_numpy()))
+        return Grid.of(source.columns, list(map(cells_of, source.get_columns())))
     if _is_a(source, "pandas", "Series") and source.index.inferred_type == "string":
         return grid_of(source.to_dict())
     if hasattr(source, "toarray"):  # A sparse matrix.
         check_size(source.shape[0], source.shape[-1])
         return _of_array(source.toarray())
+    if _is_a(source, "numpy.ma", "MaskedArray"):
+        return grid_of(source.tolist())
     if hasattr(source, "__array__"):
         return _of_array(np.asarray(source))
     if not _is_sequence(source):
@@ -73,10 +80,30 @@ def cells_of(column: Any) -> Cells:
         whole = column.dtype.is_integer() and not column.has_nulls()
         if whole or column.dtype.is_float() or column.dtype.is_temporal():
             return Cells.of_array(column.to_numpy())
+        if len(column) > _SHORT and str(column.dtype).startswith(("String", "Categ", "Enum")):
+            return _of_arrow(column.to_arrow())
         return Cells.of_values(column.to_list())
     if hasattr(column, "__array__"):
         return Cells.of_array(np.asarray(column))
     return Cells.of_values(column)
+
+
+def _of_pandas_frame(frame: Any) -> Grid:
+    """A series is slow to make, so numbers of one type are taken all at once."""
+    check_size(*frame.shape)
+    names, places_of = frame.columns.tolist(), defaultdict(list)
+    for place, kind in enumerate(frame.dtypes.tolist()):
+        places_of[kind if isinstance(kind, np.dtype) and kind.kind in "fiub" else None].append(
+            place
+        )
+    columns: dict[int, Cells] = {}
+    for kind, places in places_of.items():
+        part = frame if len(places_of) == 1 else frame.iloc[:, places]
+        series = (_of_pandas(each) for _, each in part.items())
+        cells = series if kind is None else Cells.of_matrix(part.to_numpy())
+        columns.update(zip(places, cells, strict=True))
+    positional = names == list(range(len(names)))
+    return Grid.of(None if positional else names, [columns[at] for at in range(len(names))])
 
 
 def _of_pandas(series: Any) -> Cells:
@@ -84,10 +111,10 @@ def _of_pandas(series: Any) -> Cells:
         return Cells.of_array(series.to_numpy())
     if series.dtype.kind == "f":
         return Cells.of_array(series.to_numpy(np.float64, na_value=np.nan))
-    if series.dtype == object:
-        return Cells.of_values(series.where(series.notna(), None).tolist())
+    if series.dtype == object or len(series) <= _SHORT:
+        return Cells.of_values(series.to_numpy(object, na_value=None).tolist())
     codes, distinct = series.factorize()
-    return _of_codes(codes, distinct.tolist())
+    return Cells.of_codes(codes, distinct.tolist())
 
 
 def _of_arrow(array: Any) -> Cells:
@@ -102,12 +129,7 @@ def _of_arrow(array: Any) -> Cells:
     elif not types.is_dictionary(kind):
         return Cells.of_values(array.to_pylist())
     codes = array.indices.cast("int32").fill_null(-1) if array.null_count else array.indices
-    return _of_codes(codes.to_numpy(), array.dictionary.to_pylist())
-
-
-def _of_codes(codes: NDArray[np.integer[Any]], distinct: list[Any]) -> Cells:
-    """A code is a position in `distinct`, or −1 for a blank."""
-    return Cells.of_values([*distinct, ""]).take(codes)
+    return Cells.of_codes(codes.to_numpy(), array.dictionary.to_pylist())
 
 
 def _of_columns(names: Iterable[object] | None, columns: Sequence[Any]) -> Grid:
@@ -125,7 +147,7 @@ def _of_array(array: np.ndarray[Any, Any]) -> Grid:
         )
     array = np.atleast_2d(array)
     check_size(*array.shape)
-    return Grid.of(None, [Cells.of_array(column) for column in array.T])
+    return Grid.of(None, Cells.of_matrix(array))
 
 
 def _is_sequence(value: object) -> bool:

@@ -28,9 +28,15 @@ def join(chunks: Iterable[Grid]) -> Grid:
         lines.append(chunk.lines)
         notes += chunk.notes
         rows += len(chunk)
+    # The numbers end up in one array, where `stacked` finds them. Unused rows cost no memory.
+    numbers = np.empty((len(columns), rows))
     return replace(
         first,
-        columns={name: columns.pop(name).cells(rows) for name in list(columns)},
+        columns={
+            name: columns.pop(name).cells(row)
+            for name, row in zip(list(columns), numbers, strict=True)
+        },
+        notation=chunk.notation,
         lines=np.concatenate(lines),
         notes=tuple(dict.fromkeys(notes)),
     )
@@ -45,19 +51,22 @@ class _GrowingCells:
     def put(self, row: int, cells: Cells) -> None:
         if len(cells.words) > 1:
             recoded = [self._code_of.setdefault(word, len(self._code_of)) for word in cells.words]
-            self._codes[row] = np.array(recoded, np.int32)[cells.codes]
+            self._codes[row] = np.array(recoded, np.int32).take(cells.codes)
         if cells.numbers is not None:
             self._pad_numbers(row)
-            self._numbers += np.ascontiguousarray(cells.numbers).data
+            self._numbers += np.ascontiguousarray(cells.numbers, np.float64).data
 
-    def cells(self, rows: int) -> Cells:
-        codes = np.zeros(rows, np.int32)
+    def cells(self, numbers: NDArray[np.float64]) -> Cells:
+        """The whole column, with its numbers moved to `numbers` if it has any."""
+        codes = np.zeros(len(numbers), np.int32)
         for row, part in self._codes.items():
             codes[row : row + len(part)] = part
         if not self._numbers:
             return Cells(codes, list(self._code_of))
-        self._pad_numbers(rows)
-        return Cells(codes, list(self._code_of), np.frombuffer(self._numbers))
+        self._pad_numbers(len(numbers))
+        numbers[:] = np.frombuffer(self._numbers)
+        return Cells(codes, list(self._code_of), numbers)
 
     def _pad_numbers(self, rows: int) -> None:
-        self._numbers += np.full(rows - len(self._numbers) // 8, np.nan).data
+        if gap := rows - len(self._numbers) // 8:
+            self._numbers += np.full(gap, np.nan).data

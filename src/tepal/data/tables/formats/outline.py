@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, starmap
 from math import inf
 from typing import Any, Self
 
@@ -45,6 +45,8 @@ class Outline:
     """None for a worksheet."""
     skipped: list[int]
     """The lines above the data, other than the header."""
+    notation: str = ""
+    """For `Grid.notation`."""
 
     @classmethod
     def find(
@@ -105,7 +107,13 @@ class Outline:
     def grid_of(self, columns: Sequence[Cells], first_line: int) -> Grid:
         grid = Grid.of(self.header, columns, first_line)
         line_word = "line" if self.separator else "row"
-        return replace(grid, typed=False, line_word=line_word, separator=self.separator)
+        return replace(
+            grid, typed=False, line_word=line_word, separator=self.separator, notation=self.notation
+        )
+
+    def is_all_data(self, records: Sequence[Record]) -> bool:
+        """Whether these, the table's last records, hold no footer and nothing else to skip."""
+        return all(starmap(self._is_data, records)) and not self._ends_in_footer(records)
 
     def _is_data(self, line: int, cells: Sequence[Any]) -> bool:
         if line < self.first_line or not cells:
