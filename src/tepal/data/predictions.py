@@ -90,11 +90,14 @@ def _tables(batches: Iterable[Predictions]) -> Iterator[Columns]:
         yield batch.columns(identifier)
 
 
-def _rows(tables: Iterable[Columns], text: Callable[[str], str] = str) -> Iterator[Iterable[Any]]:
-    """The header and then every row, with `text` applied to what is not a number."""
+def _rows(
+    tables: Iterable[Columns], spell: Callable[[list[Any]], Iterable[Any]] = iter
+) -> Iterator[Iterable[Any]]:
+    """The header and then every row, with `spell` applied to each column."""
     for count, table in enumerate(tables):
-        columns = [map(text, c) if isinstance(c[0], str) else c for c in table.values() if c]
-        yield from chain([] if count else [map(text, table)], zip(*columns, strict=True))
+        if not count:
+            yield spell(list(table))
+        yield from zip(*map(spell, filter(None, table.values())), strict=True)
 
 
 def rounded(probabilities: NDArray[np.floating[Any]]) -> list[Any]:
@@ -105,8 +108,11 @@ def rounded(probabilities: NDArray[np.floating[Any]]) -> list[Any]:
     return nested
 
 
-def _as_text(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+def _as_text(column: list[Any]) -> Iterable[str]:
+    if not isinstance(column[0], str):  # This writes floats several times as fast as `repr`.
+        return msgspec.json.encode(column).decode()[1:-1].split(",")
+    guarded = {cell: f"'{cell}" for cell in filter(_FORMULA.match, set(column))}
+    return map(guarded.get, column, column)
 
 
 def _print_csv(tables: Iterable[Columns]) -> None:

@@ -88,7 +88,7 @@ def cell(table: Table, name: str, row: int) -> str:
     if category := table.categories.get(name):
         return category.spellings[category.codes[row]] or BLANK
     column = next(column for column in table.layout.used if column.name == name)
-    return _spelled(column, table.numbers[table.layout.numeric[name], row])
+    return _spelled(column, table.values_of(name)[row])
 
 
 def _spelled(column: Column, value: float) -> str:
@@ -103,7 +103,7 @@ def _by_class(subject: Subject, table: Table, column: Column, labels: Labels) ->
     if category := table.categories.get(column.name):
         names = [spelling or BLANK for spelling in category.spellings]
         return _stacks(subject, column.name, category.codes, names, labels)
-    values = table.numbers[table.layout.numeric[column.name]]
+    values = table.values_of(column.name)
     distinct = np.unique(values)
     if len(distinct) > FEW_NUMBERS:
         return _boxes(subject, column, values, labels)

@@ -1,6 +1,5 @@
 """How much a model relies on each column: permutation importance (Breiman, 2001)."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -70,13 +69,5 @@ def _rises(scorer: Scorer, data: Dataset, donors: Rows, columns: list[str]) -> N
         beliefs = np.asarray(scorer.pipeline.predict(table).probabilities, np.float32)[answers]
         return np.asarray(-np.log(beliefs.clip(SMALLEST_PROBABILITY)), np.float32)
 
-    rises: NDArray[np.float32] = np.array([losses(_swapped(own, other, n)) for n in columns])
+    rises: NDArray[np.float32] = np.array([losses(own.swapped(n, other)) for n in columns])
     return rises - losses(own)
-
-
-def _swapped(table: Table, donor: Table, name: str) -> Table:
-    if name in table.categories:
-        return replace(table, categories=table.categories | {name: donor.categories[name]})
-    numbers, position = table.numbers.copy(), table.layout.numeric[name]
-    numbers[position] = donor.numbers[position]
-    return replace(table, numbers=numbers)

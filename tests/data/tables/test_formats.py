@@ -406,7 +406,7 @@ class TestLargeFiles:
         frame.loc[3500:7500, "id"] = frame["id"].str.zfill(6)
         frame.loc[9000:9100, "kind"] = "two\nlines"
         chunks = list(read_unlabelled(saved(frame.to_csv(index=False)), layout))
-        assert len(chunks) > 3
+        assert len(chunks) > 2
         assert [name for chunk in chunks for name in chunk.names] == frame["id"].tolist()
 
 

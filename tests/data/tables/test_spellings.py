@@ -1,5 +1,6 @@
 """Numbers, dates and names as people write them."""
 
+import re
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -77,7 +78,13 @@ def test_no_word_breaks_the_parsers(word):
 def test_every_spelling_of_a_date_gives_its_day(pattern, order):
     days = [date(2023, 12, 25) + timedelta(11 * step) for step in range(40)]
     expected = [(day - date(1970, 1, 1)).days for day in days]
-    assert parse_dates([day.strftime(pattern) for day in days], order).tolist() == expected
+    assert (
+        parse_dates(
+            [re.sub("%.", lambda code, day=day: day.strftime(code[0]), pattern) for day in days],
+            order,
+        ).tolist()
+        == expected
+    )
 
 
 @pytest.mark.parametrize(

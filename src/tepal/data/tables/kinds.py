@@ -125,7 +125,7 @@ class ColumnReader:
         if hint_of(name) == "date" and _are_bare_dates(self.grid.columns[name]):
             return Column(name, "date")
         decimal = self.options.decimal or (words and numerals.decimal_shown_by(words[:30]))
-        return Column(name, "number", unit=unit, notation=decimal or self.grid.notation)
+        return Column(name, "number", unit=unit, notation=decimal or self.grid.decimal or "")
 
     def _parse(self, column: Column, name: str, words: list[str]) -> NDArray[np.float64]:
         if column.kind == "boolean":

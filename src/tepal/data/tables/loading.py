@@ -133,7 +133,7 @@ def _resolved(options: ReadOptions, names: list[str]) -> ReadOptions:
 
 def _first_look(reader: ColumnReader, name: str, target: str) -> Column:
     """The column's kind, and its role as far as that shows before its values are read."""
-    options, cells = reader.options, reader.grid.columns[name]
+    options = reader.options
     if name == target:
         return Column(name, "category", "target")
     column = Column(name, "category") if name in options.categorical else reader.recognise(name)
@@ -143,7 +143,7 @@ def _first_look(reader: ColumnReader, name: str, target: str) -> Column:
         return replace(column, role="group", reason="the group")
     if name == options.time and name not in options.keep:
         return replace(column, role="time", reason="the time")
-    return column if _is_kept(name, options) else roles.judge_text(column, cells)
+    return column if _is_kept(name, options) else roles.judge_text(column, reader.grid)
 
 
 def _is_kept(name: str, options: ReadOptions) -> bool:

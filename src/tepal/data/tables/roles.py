@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from tepal.data.tables.cells import Cells, Grid, Stored, unnamed
+from tepal.data.tables.cells import Grid, Stored, unnamed
 from tepal.data.tables.names import hint_of
 from tepal.data.tables.numerals import has_fraction
 from tepal.data.tables.table import Categories, Column, Table, extremes
@@ -17,22 +17,22 @@ _SAMPLE_ROWS = 5_000
 _NAMELESS = unnamed(0).removesuffix("0")
 
 
-def judge_text(column: Column, cells: Cells) -> Column:
+def judge_text(column: Column, grid: Grid) -> Column:
     """Leave out text that seldom repeats. This needs no typed values, which would be costly."""
-    if column.kind == "category":
-        cells = cells.as_text()
-    # Under some names a column may be mostly numbers, and yet have words that are no faults.
-    elif len(cells.words) == 1 or hint_of(column.name) not in ("identifier", "row"):
+    cells, hint = grid.columns[column.name], hint_of(column.name)
+    named_so = hint in ("identifier", "row")
+    # Under such a name a column may be mostly numbers, and yet have words that are no faults.
+    if column.kind != "category" and (not named_so or (grid.typed and cells.plain is not None)):
         return column
-    words, hint = cells.words[1:_SAMPLE_ROWS], hint_of(column.name)
+    sample = (cells if column.kind == "category" else cells.take(slice(_SAMPLE_ROWS))).as_text()
+    words = sample.words[1:_SAMPLE_ROWS]
     if not words:
         return column
-    counts = np.bincount(cells.codes, minlength=len(cells.words))[1:]
+    counts = np.bincount(sample.codes, minlength=len(sample.words))[1:]
     wordy = sum(word.count(" ") for word in words) >= 2 * len(words)
-    named_so = hint in ("identifier", "row")
     remarks = wordy and hint == "remarks" and (counts == 1).any()
     varied = len(counts) > max(20, counts.sum() / (4 if named_so else 2))
-    if not (remarks or varied or len(counts) == len(cells) > 5):
+    if not (remarks or varied or len(counts) == len(sample) > 5):
         return column
     text = replace(column, kind="text", missing=int(cells.blanks().sum()))
     if remarks or (wordy and not named_so and "name" not in column.name.lower()):
@@ -64,7 +64,7 @@ def leaks(table: Table, labels: NDArray[np.int32]) -> list[str]:
     rows = shuffled * (len(labels) // len(shuffled))
     table, labels = table.take(rows), labels[rows]
     shares = np.bincount(labels) / len(labels)
-    chance, unavoidable = 1 - shares @ shares, np.count_nonzero(shares) - 1
+    chance, unavoidable = 1 - shares @ shares, int(np.count_nonzero(shares)) - 1
 
     def are_too_few(changes: Any, pairs: int, unavoidable: int) -> Any:
         by_chance = pairs * chance

@@ -152,7 +152,7 @@ class Table:
 
     def values_of(self, name: str) -> NDArray[np.float64]:
         position = self.layout.numeric[name]
-        return self.part(slice(position, position + 1))[0].astype(np.float64)
+        return np.asarray(self.part(slice(position, position + 1))[0], np.float64)
 
     def part(self, features: slice = _ALL, rows: slice = _ALL) -> Stored:
         """Some of the numbers, as they are stored. Not to be written to."""

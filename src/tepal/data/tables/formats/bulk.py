@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Literal, Self, get_args
 
 import numpy as np
@@ -10,7 +9,6 @@ import numpy as np
 from tepal.data.options import ReadOptions
 from tepal.data.tables.cells import EXACT_INTEGERS, Cells, Grid
 from tepal.data.tables.formats.frames import cells_of
-from tepal.data.tables.names import hint_of
 
 Holds = Literal["whole numbers", "fractions", "text", "nothing"]
 
@@ -42,7 +40,7 @@ class RegularRows:
         fraction = rf"(?:[{decimal}]\d+)?" if decimal else ""
         number = rf"[-+]?(?=.?\d)(?:0|[1-9]\d{{0,14}})?{fraction}(?:[eE][-+]?\d+)?"
         numbers = re.compile(rf"(?:{number}\n)++", re.ASCII)
-        holds = [_contents(name, cells, numbers) for name, cells in first.columns.items()]
+        holds = [_contents(cells, numbers) for cells in first.columns.values()]
         holds += ["nothing"] * (fields - len(holds))
         return cls(first.separator or ",", decimal or ".", holds, next(iter(first.columns)))
 
@@ -59,8 +57,10 @@ class RegularRows:
         if "\n" in text or ('\0"' in text and ' "' in block):
             return []
         blank = np.ones(len(columns[0]), bool)
-        for cells in takewhile(lambda _: blank.any(), columns):
+        for cells in columns:
             blank &= cells.blanks()
+            if not blank.any():
+                break
         lines = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
         return [] if blank.any() or len(blank) != lines else columns
 
@@ -102,16 +102,14 @@ class RegularRows:
         ]
 
 
-def _contents(name: str, cells: Cells, numbers: re.Pattern[str]) -> Holds:
+def _contents(cells: Cells, numbers: re.Pattern[str]) -> Holds:
     """What the column may be read as without loss: identifiers and labels keep their spelling."""
     words = set(cells.words).difference(_BLANKS)
     lines = "\n".join(words) + "\n"
     few = len(words) <= max(len(cells) / 10, min(30, len(cells) / 2))
     if not numbers.fullmatch(lines) or (few and _SPELLED_OUT.search(lines)):
         return "text"
-    if "." not in lines and "," not in lines:
-        return "whole numbers"
-    return "text" if hint_of(name) in ("identifier", "row") else "fractions"
+    return "fractions" if "." in lines or "," in lines else "whole numbers"
 
 
 def _has_padded_number(data: bytes, separator: str) -> bool:

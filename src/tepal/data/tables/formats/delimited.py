@@ -1,7 +1,7 @@
 """Separated text: choosing the tokeniser's options, and reading in blocks of whole lines.
 
-Python's `csv` reads small files, a large one's header and footer, and any block with something odd in
-it, because it starts at once and knows its line. `bulk` reads the rest, much faster.
+Python's `csv` reads small files, a large one's header and footer, and any block with something odd
+in it, because it starts at once and knows its line. `bulk` reads the rest, much faster.
 """
 
 import csv
@@ -64,7 +64,7 @@ def read_delimited(
         tail = _TAIL + 64 * outline.width
         following = read_lines(stream, _BLOCK)
         if len(following) < min(tail, _BLOCK):
-            block, following = block + following, ""
+            block, following = (block + following).rstrip("\n"), ""
         end = len(block) if following else _end_of_data(block, tail, outline, line)
         if end and (columns := regular.read(block[:end])):
             yield outline.grid_of(columns, line)
