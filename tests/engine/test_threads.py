@@ -30,9 +30,12 @@ def network(seed=0):
                 layers.MaxPooling2D(),
                 layers.BatchNormalization(),
                 layers.Conv2D(16, 3, padding="same", kernel_regularizer="l2"),
+                layers.Conv2D(40, 3, padding="same", activation="relu"),
+                layers.MaxPooling2D(),
                 layers.Flatten(),
                 layers.Dropout(0.2),
                 layers.Dense(50, "relu", kernel_regularizer="l1"),
+                layers.Dropout(0.7),
                 layers.Dense(3, "softmax"),
             ]
         )

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from parity import assert_parity, assert_same_steps
 
-from tepal.engine.ops import convolution
+from tepal.engine.ops import matrices
+from tepal.engine.ops.linear import toom_cook
+from tepal.engine.ops.linear.backward import Backward
 
 TABLE, IMAGE = (7,), (9, 8, 3)
 
@@ -120,10 +122,36 @@ def test_twenty_optimizer_steps_match_keras(optimizer):
 
 @pytest.mark.parametrize(("width", "window"), [(4, 3), (13, 3), (11, 5), (9, (2, 4)), (8, (1, 7))])
 def test_convolution_gradients_at_points_match_keras(width, window, monkeypatch):
-    monkeypatch.setattr(convolution, "WORTHWHILE", np.inf)
-    spy = Mock(wraps=convolution._transforms)
-    monkeypatch.setattr(convolution, "_transforms", spy)
+    monkeypatch.setattr(toom_cook, "WORTHWHILE", np.inf)
+    spy = Mock(wraps=toom_cook._transforms)
+    monkeypatch.setattr(toom_cook, "_transforms", spy)
     assert_parity(around((7, width, 3), lambda L, k: L.Conv2D(19, window)))
+    assert spy.called
+
+
+@pytest.mark.parametrize("lanes", ["by_sample", "by_filter", "by_tap"])
+@cases(
+    "shape, layer",
+    dense=((70,), lambda L: L.Dense(75)),
+    dense_on_image=((5, 4, 9), lambda L: L.Dense(6)),
+    conv=((9, 8, 3), lambda L: L.Conv2D(70, 3, padding="same")),
+    conv_strided=((9, 8, 17), lambda L: L.Conv2D(5, (2, 3), strides=(3, 2))),
+    conv_whole_width=((9, 3, 1), lambda L: L.Conv2D(4, 3)),
+    conv_whole_image=((3, 3, 5), lambda L: L.Conv2D(4, 3)),
+)
+def test_every_way_to_a_gradient_matches_keras_with_zeros_skipped(lanes, shape, layer, monkeypatch):
+    def forced(self):
+        choices = [self._kernel_ways(), *[self._input_ways()] * self.layer.x.learns]
+        return [max(ways, key=lambda way: way.emit.__name__.endswith(lanes)) for ways in choices]
+
+    monkeypatch.setattr(Backward, "ways", forced)
+    monkeypatch.setattr(toom_cook, "WORTHWHILE", 0)
+    monkeypatch.setattr(matrices, "_sparse_cost", lambda height, *_: 1 / height)
+    monkeypatch.setattr(matrices, "multiply_cost", matrices.multiply_cost.__wrapped__)
+    spy = Mock(wraps=matrices.sparse_product)
+    monkeypatch.setattr(matrices, "sparse_product", spy)
+    between_relus = around(shape, lambda L, k: k.Sequential([L.ReLU(), layer(L), L.ReLU()]))
+    assert_parity(between_relus, samples=37)
     assert spy.called
 
 

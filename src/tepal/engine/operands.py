@@ -28,14 +28,6 @@ STEP = Reading(runner.STEP)
 ITERATION = Reading(runner.ITERATION)
 
 
-@dataclass(slots=True)
-class Shifted:
-    """A pointer so many elements into an array."""
-
-    array: NDArray[Any]
-    by: Reading
-
-
 @dataclass(eq=False, slots=True)
 class Buffer:
     """Working memory of `size` floats per item. A kernel gets a pointer to its own item."""
@@ -45,10 +37,16 @@ class Buffer:
 
 
 @dataclass(slots=True)
-class Whole:
-    """A pointer to a buffer's first item, for a kernel that reads across all of them."""
+class Shifted:
+    """A pointer so many elements into an array, or into all of a buffer's items."""
 
-    buffer: Buffer
+    memory: NDArray[Any] | Buffer
+    by: Reading
+
+
+def whole(buffer: Buffer) -> Shifted:
+    """For a kernel that reads across all the items."""
+    return Shifted(buffer, Reading(runner.ZERO))
 
 
 class Feed:

@@ -30,11 +30,23 @@ class Tensor:
     buffer: Buffer
     learns: bool = False  # whether a trainable weight lies upstream
     origin: Any = None  # how it was made, for a later operation that can do better from the source
+    density: float = 1.0  # the share of its values that are expected not to be zero
     gradients: list["Tensor"] = field(default_factory=list)  # one from each consumer
 
     @property
     def size(self) -> int:
         return prod(self.shape)
+
+    @property
+    def channels(self) -> int:
+        return self.shape[-1]
+
+    @property
+    def positions(self) -> int:
+        return prod(self.shape[:-1])
+
+    def flat(self) -> "Tensor":
+        return Tensor((self.size,), self.buffer)
 
 
 class Span(NamedTuple):
@@ -67,8 +79,10 @@ class Plan:
         self._phase = 0
         self._seed = seed
 
-    def tensor(self, shape: Shape, learns: bool = False, origin: Any = None) -> Tensor:
-        return Tensor(shape, Buffer(self.tiles, prod(shape) * LANES), learns, origin)
+    def tensor(
+        self, shape: Shape, learns: bool = False, origin: Any = None, density: float = 1.0
+    ) -> Tensor:
+        return Tensor(shape, Buffer(self.tiles, prod(shape) * LANES), learns, origin, density)
 
     def emit(
         self, call: Call, work: int = 0, span: Span = EACH_TILE, only_for: Tensor | None = None
@@ -78,6 +92,10 @@ class Plan:
         self.entries.append(
             Entry(call, span, self._phase, work * items, only_for.buffer if only_for else None)
         )
+
+    def prepare(self, call: Call, work: int) -> None:
+        """Start each step with a call that every slice makes for itself."""
+        self.entries.insert(0, Entry(call, Span(items=self.slices), 0, work, None))
 
     def meet(self) -> None:
         """Make all threads finish the calls so far before any goes on."""

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.engine import memory, runner
-from tepal.engine.operands import Buffer, Feed, Reading, Shifted, Whole
+from tepal.engine.operands import Buffer, Feed, Reading, Shifted
 from tepal.engine.plan import Entry, Plan
 from tepal.errors import TepalError
 
@@ -31,10 +31,17 @@ def live_entries(plan: Plan) -> list[Entry]:
     for entry in reversed(plan.entries):
         if entry.only_for is None or entry.only_for in needed:
             live.append(entry)
-            for value in entry.call.arguments:
-                if isinstance(value, Buffer | Whole):
-                    needed.add(value if isinstance(value, Buffer) else value.buffer)
+            needed.update(_by_item(entry), _across_items(entry))
     return live[::-1]
+
+
+def _by_item(entry: Entry) -> list[Buffer]:
+    return [value for value in entry.call.arguments if isinstance(value, Buffer)]
+
+
+def _across_items(entry: Entry) -> list[Buffer]:
+    shifted = (value.memory for value in entry.call.arguments if isinstance(value, Shifted))
+    return [memory for memory in shifted if isinstance(memory, Buffer)]
 
 
 class Program:
@@ -85,10 +92,9 @@ class Program:
 
         Later stages reuse that room, so it stays in the cache.
         """
-        values = [[v for entry in stage for v in entry.call.arguments] for stage in stages]
-        used = [dict.fromkeys(v for v in stage if isinstance(v, Buffer)) for stage in values]
+        used = [dict.fromkeys(b for entry in stage for b in _by_item(entry)) for stage in stages]
         uses = Counter(buffer for buffers in used for buffer in buffers)
-        read_whole = [v.buffer for stage in values for v in stage if isinstance(v, Whole)]
+        read_whole = [b for stage in stages for entry in stage for b in _across_items(entry)]
         lasting = dict.fromkeys([*read_whole, *(b for b, count in uses.items() if count > 1)])
         places = {
             buffer: runner.Argument(
@@ -148,10 +154,10 @@ class Program:
                 return value.ctypes.data, 0, runner.ZERO
             case Reading():
                 return 0, value.scale, value.hand
-            case Shifted(array, by):
+            case Shifted(np.ndarray() as array, by):
                 return array.ctypes.data, by.scale * array.itemsize, by.hand
-            case Whole(buffer):
-                return self._places[buffer].base, 0, runner.ZERO
+            case Shifted(Buffer() as buffer, by):
+                return self._places[buffer].base, by.scale * 4, by.hand
             case Feed():
                 self._feeds[value].append(position)
                 return 0, 0, runner.ZERO

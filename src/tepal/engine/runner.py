@@ -7,7 +7,7 @@ unclaimed, so one that starts late or loses its core holds nobody up.
 
 from typing import NamedTuple
 
-from tepal.engine.host import LANES
+from tepal.engine.host import vectors_for
 from tepal.engine.jit.kernel import Kernel, inline
 from tepal.engine.jit.vector import (
     Indices,
@@ -36,6 +36,8 @@ ITERATION = 7  # since the start of training
 EVERY_TILE = -1  # a stage's items, when they are the tiles of the batch
 COUNTER_SPACING = 16  # words, so that no two counters share a cache line
 SPINS_BEFORE_YIELDING = 200
+
+inline(vectors_for)
 
 
 class Argument(NamedTuple):
@@ -90,7 +92,7 @@ def run(
             clock[ZERO], clock[SLICE] = 0, part
             clock[STEP], clock[ITERATION] = step, iterations_before + step
             clock[SAMPLES] = min(batch, examples - step * batch)
-            clock[TILES] = (clock[SAMPLES] + LANES - 1) // LANES
+            clock[TILES] = vectors_for(clock[SAMPLES])
             phase = phases[turn % phase_count]
             for stage in range(phase.first_stage, phase.first_stage + phase.stages):
                 _run_slice(stages[stage], calls, arguments, clock, slices)

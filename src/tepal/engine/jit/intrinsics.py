@@ -160,6 +160,15 @@ define(vector.to_floats, VECTOR, INTEGER_VECTOR)(lambda b, value: b.sitofp(value
 define(vector.bits_of, INTEGER_VECTOR, VECTOR)(lambda b, value: b.bitcast(value, INTEGERS))
 define(vector.from_bits, VECTOR, INTEGER_VECTOR)(lambda b, value: b.bitcast(value, FLOATS))
 
+define(vector.lowest_bit, types.int64, types.int64)(lambda b, bits: b.cttz(bits, ir.IntType(1)(1)))
+
+
+@define(vector.nonzero_lanes, types.int64, VECTOR)
+def _nonzero_lanes(builder: Builder, value: Value) -> Value:
+    lanes = builder.fcmp_unordered("!=", value, ir.Constant(FLOATS, None))
+    return builder.zext(builder.bitcast(lanes, ir.IntType(LANES)), I64)
+
+
 LANE_BITS = [1 << bit for bit in reversed(range(LANES.bit_length() - 1))]
 
 

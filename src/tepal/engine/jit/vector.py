@@ -116,6 +116,14 @@ def total(value: Vector) -> float:
     """The sum of the lanes, in a fixed order."""
 
 
+def nonzero_lanes(value: Vector) -> int:
+    """A bit for each lane, set unless it holds zero."""
+
+
+def lowest_bit(bits: int) -> int:
+    """The place of the lowest bit that is set. There must be one."""
+
+
 def where(mask: Mask, yes: Operand, no: Operand) -> Vector: ...
 def sqrt(value: Vector) -> Vector: ...
 def floor(value: Vector) -> Vector: ...

@@ -11,6 +11,7 @@ from tepal.engine.ops.maths import exp, log, normal_cdf, softplus
 from tepal.engine.plan import Plan, Tensor
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805  # Klambauer et al., 2017
+RELU_DENSITY = 0.6  # the share of values that it usually lets through
 
 
 class Activated(NamedTuple):
@@ -173,7 +174,8 @@ def _kernels(name: str) -> tuple[Kernel, Kernel]:
 def activate(plan: Plan, x: Tensor, name: str, parameter: float = 0.0) -> Tensor:
     if name == "linear":
         return x
-    y = plan.tensor(x.shape, x.learns, Activated(name, x))
+    passed = RELU_DENSITY if name in ("relu", "capped_relu") else 1.0
+    y = plan.tensor(x.shape, x.learns, Activated(name, x), passed)
     if name == "softmax":
         return _softmax(plan, x, y)
     forward, backward = _kernels(name)
@@ -181,7 +183,8 @@ def activate(plan: Plan, x: Tensor, name: str, parameter: float = 0.0) -> Tensor
 
     @plan.on_gradient(y)
     def _(dy: Tensor) -> None:
-        dx, kept = plan.tensor(x.shape), x if name in SLOPE_READS_INPUT else y
+        dx = plan.tensor(x.shape, density=dy.density * passed)
+        kept = x if name in SLOPE_READS_INPUT else y
         call = backward(
             x=kept.buffer, y=y.buffer, dy=dy.buffer, dx=dx.buffer, size=x.size, parameter=parameter
         )
@@ -223,7 +226,7 @@ def softmax_backward(y: Vectors, dy: Vectors, dx: Vectors, positions: int, class
 
 
 def _softmax(plan: Plan, x: Tensor, y: Tensor) -> Tensor:
-    sizes = {"positions": x.size // x.shape[-1], "classes": x.shape[-1]}
+    sizes = {"positions": x.positions, "classes": x.channels}
     plan.emit(softmax_forward(x=x.buffer, y=y.buffer, **sizes), 20 * x.size, only_for=y)
 
     @plan.on_gradient(y)

@@ -20,13 +20,13 @@ def drop(x: Vectors, y: Vectors, size: int, rate: float, seed: int, draw: Draw) 
 def dropout(plan: Plan, x: Tensor, rate: float, seed: int | None) -> Tensor:
     if not plan.training or rate == 0:
         return x
-    y = plan.tensor(x.shape, x.learns)
+    y = plan.tensor(x.shape, x.learns, density=x.density * (1 - rate))
     masked = partial(drop, size=x.size, rate=rate, seed=plan.next_seed(seed), draw=DRAW)
     plan.emit(masked(x=x.buffer, y=y.buffer), HASH_COST * x.size)
 
     @plan.on_gradient(y)
     def _(dy: Tensor) -> None:
-        dx = plan.tensor(x.shape)
+        dx = plan.tensor(x.shape, density=dy.density * (1 - rate))
         plan.emit(masked(x=dy.buffer, y=dx.buffer), HASH_COST * x.size)
         x.gradients.append(dx)
 

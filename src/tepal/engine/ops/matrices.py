@@ -1,5 +1,6 @@
 """The plan's side of `products`: matrices made of offset tables, and the block that suits them."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from tepal.engine.host import LANES, REGISTERS, vectors_for
 from tepal.engine.jit.kernel import Call
-from tepal.engine.ops.products import Block, outer, product
+from tepal.engine.ops.products import SPARSE_DEPTH_AT_ONCE, Block, outer, product, sparse_product
 
 Offsets = NDArray[np.int64]
 
@@ -24,6 +25,13 @@ if REGISTERS == 32:
 else:
     PRODUCT_BLOCKS = (Block(2, 6), Block(3, 4), Block(2, 4), Block(1, 8), Block(8, 1))
     OUTER_BLOCKS = (Block(3, 4), Block(4, 3), Block(5, 2))
+SPARSE_HEIGHTS = (8, 6, 5, 3)
+
+# A sparse product loads a vector for each multiply-add, and ends each stretch on a missed branch.
+SPARSE_LOAD_COST = 1.6 if LANES == 16 else 1.3
+SPARSE_STEP_OVERHEAD = 5
+SPARSE_STRETCH_OVERHEAD = 30
+SPARSE_STORE_COST = 4
 
 
 def spaced(count: int, stride: int) -> Offsets:
@@ -55,6 +63,14 @@ class Matrix(NamedTuple):
     def shifted(self, floats: int) -> "Matrix":
         return Matrix(self.data, self.rows + floats, self.columns)
 
+    def over(self, tiles: int) -> "Matrix":
+        """The rows of so many consecutive items of a buffer."""
+        return Matrix(self.data, grid(spaced(tiles, self.data.size), self.rows), self.columns)
+
+    def by_number(self, columns: int) -> "Matrix":
+        """A matrix `in_lanes` as a matrix of numbers."""
+        return Matrix(self.data, self.rows, spaced(columns, 1))
+
     def by_sample(self) -> "Matrix":
         """A matrix of vectors as a matrix of numbers, with a row for each lane of each row."""
         return Matrix(self.data, grid(self.rows, spaced(LANES, 1)), self.columns)
@@ -72,15 +88,20 @@ def multiply(
     *,
     bias: tuple[Any, bool, bool] = NO_BIAS,
     accumulate: bool = False,
+    density: float = 1.0,
     **used: Any,
 ) -> Call:
-    """out = x·w, where out and x hold vectors. `used` limits p, k or m at run time."""
-    sizes = {"p": len(out.rows), "k": len(x.columns), "m": len(out.columns)}
-    block = _best(PRODUCT_BLOCKS, sizes["p"], sizes["m"])
-    sizes |= used
-    return product(block)(
-        out=out, x=x, w=w, sizes=tuple(sizes.values()), bias=bias, accumulate=accumulate
-    )
+    """out = x·w, where out and x hold vectors. `used` limits p, k or m at run time.
+
+    Given the `density` of w, and no bias, it skips zeros where that is quicker.
+    """
+    p, k, m = len(out.rows), len(x.columns), len(out.columns)
+    if density < 1 and multiply_cost(p, k, m, density) < multiply_cost(p, k, m):
+        kernel = sparse_product(min(SPARSE_HEIGHTS, key=lambda h: _sparse_cost(h, p, k, density)))
+    else:
+        kernel = product(_best(PRODUCT_BLOCKS, p, m))
+    sizes = tuple(({"p": p, "k": k, "m": m} | used).values())
+    return kernel(out=out, x=x, w=w, sizes=sizes, bias=bias, accumulate=accumulate)
 
 
 def correlate(out: Any, pitch: int, x: Matrix, dy: Matrix) -> Call:
@@ -89,8 +110,12 @@ def correlate(out: Any, pitch: int, x: Matrix, dy: Matrix) -> Call:
     return outer(_best(OUTER_BLOCKS, *sizes[1:]))(out=out, pitch=pitch, x=x, dy=dy, sizes=sizes)
 
 
-def multiply_cost(p: int, k: int, m: int) -> float:
-    return min(_cost(block, p, m) for block in PRODUCT_BLOCKS) * (k + BLOCK_OVERHEAD)
+@lru_cache(1024)
+def multiply_cost(p: int, k: int, m: int, density: float = 1.0) -> float:
+    dense = min(_cost(block, p, m) for block in PRODUCT_BLOCKS) * (k + BLOCK_OVERHEAD)
+    if density == 1:
+        return dense
+    return min(dense, *(m * _sparse_cost(height, p, k, density) for height in SPARSE_HEIGHTS))
 
 
 def correlate_cost(p: int, k: int, m: int) -> float:
@@ -106,3 +131,10 @@ def _cost(block: Block, rows: int, columns: int) -> float:
     height, width = block
     loads = height + width + 2
     return -(-rows // height) * -(-columns // width) * (max(height * width, loads) + loads / 4)
+
+
+def _sparse_cost(height: int, rows: int, depth: int, density: float) -> float:
+    """Multiply-adds per column."""
+    steps = density * depth * (height * SPARSE_LOAD_COST + SPARSE_STEP_OVERHEAD)
+    stretch = SPARSE_STRETCH_OVERHEAD + height * SPARSE_STORE_COST
+    return -(-rows // height) * (steps + -(-depth // SPARSE_DEPTH_AT_ONCE) * stretch)

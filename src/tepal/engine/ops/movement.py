@@ -1,6 +1,7 @@
-"""Operations that only move or add numbers: reshaping, padding, merging, and leaving the lanes."""
+"""Operations that only move or add numbers: reshaping, padding and merging."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from math import prod
 from typing import NamedTuple
@@ -10,12 +11,10 @@ from numpy.typing import NDArray
 
 from tepal.engine.host import LANES
 from tepal.engine.jit.kernel import Kernel
-from tepal.engine.jit.vector import Floats, Vectors, keep_rolled, splat, stack, store, transpose
-from tepal.engine.memory import Variable, pitch_for
-from tepal.engine.operands import COUNT, ITEM, Buffer, Shifted
+from tepal.engine.jit.vector import Vectors, splat
+from tepal.engine.memory import Variable
+from tepal.engine.operands import COUNT, ITEM, Shifted
 from tepal.engine.plan import Plan, Shape, Tensor
-
-TRANSPOSE_COST = 5  # per vector, in multiply-adds
 
 
 @Kernel
@@ -60,38 +59,6 @@ def sum_rows(out: Vectors, x: Vectors, rows: int, pitch: int, size: int, accumul
         out[i] = result
 
 
-@Kernel
-def untile(x: Vectors, matrix: Floats, positions: int, channels: int, pitch: int) -> None:
-    square = stack(splat(0))
-    for position in range(positions):
-        source = x + position * channels
-        for first in range(0, channels, LANES):
-            for i in range(LANES):
-                square[i] = source[first + i] if first + i < channels else splat(0)
-            transpose(square)
-            for lane in range(LANES):
-                store(matrix, (position * LANES + lane) * pitch + first, square[lane])
-
-
-@Kernel
-def spread(matrix: Floats, y: Vectors, positions: int, channels: int, pitch: int) -> None:
-    """One sample's [position][channel] values, into every lane."""
-    for position in range(positions):
-        for c in range(channels):
-            keep_rolled()
-            y[position * channels + c] = splat(matrix[position * pitch + c])
-
-
-def as_matrix(plan: Plan, x: Tensor) -> Buffer:
-    """`x` as [tile][position][lane][channel], its rows laid out like a weight's."""
-    channels = x.shape[-1]
-    positions, pitch = x.size // channels, pitch_for(channels)
-    matrix = Buffer(plan.tiles, LANES * positions * pitch)
-    call = untile(x=x.buffer, matrix=matrix, positions=positions, channels=channels, pitch=pitch)
-    plan.emit(call, TRANSPOSE_COST * x.size)
-    return matrix
-
-
 def contribute_stored(plan: Plan, variable: Variable, gradient: NDArray[np.float32]) -> None:
     """Add a term to a weight's gradient that is already in memory, laid out like the weight."""
     rows, size = Shifted(gradient, ITEM * variable.pitch), COUNT * (variable.pitch // LANES)
@@ -99,8 +66,8 @@ def contribute_stored(plan: Plan, variable: Variable, gradient: NDArray[np.float
 
 
 def reshape(plan: Plan, x: Tensor, shape: Shape) -> Tensor:
-    y = Tensor(shape, x.buffer, x.learns)
-    plan.on_gradient(y)(lambda dy: x.gradients.append(Tensor(x.shape, dy.buffer)))
+    y = Tensor(shape, x.buffer, x.learns, density=x.density)
+    plan.on_gradient(y)(lambda dy: x.gradients.append(replace(dy, shape=x.shape)))
     return y
 
 
@@ -135,7 +102,7 @@ def pad(plan: Plan, x: Tensor, shape: Shape, top: int, left: int, value: float) 
     if shape == x.shape:
         return x
     _, width, channels = shape
-    y = plan.tensor(shape, x.learns)
+    y = plan.tensor(shape, x.learns, density=x.density)
     plan.emit(fill(y=y.buffer, size=y.size, value=value), y.size)
     _embed(plan, x, y, x.shape[0], (top * width + left) * channels, pitch=width * channels)
     return y
@@ -151,7 +118,7 @@ def _embed(plan: Plan, part: Tensor, whole: Tensor, runs: int, start: int, pitch
 
         @plan.on_gradient(whole)
         def _(dy: Tensor) -> None:
-            dx = plan.tensor(part.shape)
+            dx = plan.tensor(part.shape, density=dy.density)
             plan.emit(copy(x=(dy.buffer, start, pitch), y=(dx.buffer, 0, length)), part.size)
             part.gradients.append(dx)
 

@@ -11,11 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tepal.engine import memory
-from tepal.engine.host import LANES
-from tepal.engine.jit.kernel import Kernel, inline
+from tepal.engine.jit.kernel import Kernel
 from tepal.engine.jit.vector import Floats, Vectors, splat, total, where
 from tepal.engine.memory import Variable
-from tepal.engine.operands import COUNT, ITEM, SAMPLES, Buffer, Whole
+from tepal.engine.operands import COUNT, ITEM, SAMPLES, TILES, Buffer, whole
 from tepal.engine.ops.maths import filled_lanes
 from tepal.engine.ops.movement import contribute_stored
 from tepal.engine.plan import Plan, Span, Tensor
@@ -32,6 +31,7 @@ class Channels(NamedTuple):
     first: int
     many: int
     samples: int
+    tiles: int
 
 
 class Moments(NamedTuple):
@@ -75,11 +75,6 @@ def sample_moments(x: Vectors, means: Vectors, variances: Vectors, of: Extent) -
         means[c], variances[c] = x[c] + mean, squares * (1 / of.positions) - mean * mean
 
 
-@inline
-def _tiles(samples: int) -> int:
-    return (samples + LANES - 1) // LANES
-
-
 @Kernel
 def batch_moments(
     means: Vectors,
@@ -92,10 +87,10 @@ def batch_moments(
 ) -> None:
     for c in range(share.first, share.first + share.many):
         sums, spread = splat(0), splat(0)
-        for tile in range(_tiles(share.samples)):
+        for tile in range(share.tiles):
             sums += where(filled_lanes(tile, share.samples), means[tile * of.channels + c], 0)
         mean = total(sums) / share.samples
-        for tile in range(_tiles(share.samples)):
+        for tile in range(share.tiles):
             offset = means[tile * of.channels + c] - mean
             term = variances[tile * of.channels + c] + offset * offset
             spread += where(filled_lanes(tile, share.samples), term, 0)
@@ -133,7 +128,7 @@ def batch_gradients(
 ) -> None:
     for c in range(share.first, share.first + share.many):
         plain, weighted = splat(0), splat(0)
-        for tile in range(_tiles(share.samples)):
+        for tile in range(share.tiles):
             plain += sums[tile * of.channels + c]
             weighted += products[tile * of.channels + c]
         deviation, count = sqrt(batch.variance[c] + epsilon), share.samples * of.positions
@@ -165,8 +160,10 @@ def input_gradient(
 
 def rescale(plan: Plan, x: Tensor, scale: ArrayLike, shift: ArrayLike) -> Tensor:
     """x·scale + shift, by one number or by one for each channel."""
-    factors, shifts = (np.full(x.shape[-1], value, np.float32) for value in (scale, shift))
-    return _fixed_affine(plan, x, np.zeros_like(factors), factors, shifts)
+    # A whole row of an image at a time, since a loop over one or three channels is slow.
+    factors, shifts = (np.full(x.shape[-2:], value, np.float32) for value in (scale, shift))
+    of = Extent(x.size // factors.size, factors.size)
+    return _fixed_affine(plan, x, of, np.zeros_like(factors), factors, shifts)
 
 
 def batch_normalize(
@@ -174,18 +171,18 @@ def batch_normalize(
 ) -> Tensor:
     gamma, beta = weights.gamma, weights.beta
     moving = weights.moving_mean.storage, weights.moving_variance.storage
-    of, channels = _extent(x), x.shape[-1]
+    of, channels = Extent(x.positions, x.channels), x.channels
     scale = Buffer(plan.tiles, channels)
     find_scale = partial(
         scales, scale=scale, gamma=gamma.storage, epsilon=epsilon, channels=channels
     )
     if frozen or not plan.training:
         plan.emit(find_scale(variance=moving[1]), channels)
-        return _fixed_affine(plan, x, moving[0], scale, beta.storage)
+        return _fixed_affine(plan, x, of, moving[0], scale, beta.storage)
 
     def across_tiles(kernel: Kernel, **arguments: object) -> None:
         plan.meet()
-        call = kernel(**arguments, batch=batch, of=of, share=(ITEM, COUNT, SAMPLES))
+        call = kernel(**arguments, batch=batch, of=of, share=(ITEM, COUNT, SAMPLES, TILES))
         plan.emit(call, 4 * plan.tiles, Span(channels, channels))
         plan.meet()
 
@@ -194,8 +191,8 @@ def batch_normalize(
     plan.emit(sample_moments(x=x.buffer, means=means, variances=variances, of=of), 4 * x.size)
     across_tiles(
         batch_moments,
-        means=Whole(means),
-        variances=Whole(variances),
+        means=whole(means),
+        variances=whole(variances),
         moving=moving,
         momentum=momentum,
     )
@@ -212,8 +209,8 @@ def batch_normalize(
         plan.emit(sample_gradients(sums=sums, products=products, **shared), 4 * x.size)
         across_tiles(
             batch_gradients,
-            sums=Whole(sums),
-            products=Whole(products),
+            sums=whole(sums),
+            products=whole(products),
             epsilon=epsilon,
             d_gamma=d_gamma,
             d_beta=d_beta,
@@ -233,17 +230,15 @@ def batch_normalize(
     return y
 
 
-def _extent(x: Tensor) -> Extent:
-    return Extent(x.size // x.shape[-1], x.shape[-1])
-
-
-def _fixed_affine(plan: Plan, x: Tensor, centre: object, scale: object, shift: object) -> Tensor:
-    y, scaled = plan.tensor(x.shape, x.learns), partial(affine, scale=scale, of=_extent(x))
+def _fixed_affine(
+    plan: Plan, x: Tensor, of: Extent, centre: object, scale: object, shift: object
+) -> Tensor:
+    y, scaled = plan.tensor(x.shape, x.learns), partial(affine, scale=scale, of=of)
     plan.emit(scaled(x=x.buffer, y=y.buffer, centre=centre, shift=shift), 2 * x.size)
 
     @plan.on_gradient(y)
     def _(dy: Tensor) -> None:
-        dx, zeros = plan.tensor(x.shape), memory.allocate(x.shape[-1])
+        dx, zeros = plan.tensor(x.shape), memory.allocate(of.channels)
         plan.emit(scaled(x=dy.buffer, y=dx.buffer, centre=zeros, shift=zeros), 2 * x.size)
         x.gradients.append(dx)
 

@@ -1,5 +1,6 @@
 """Max and average pooling."""
 
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
@@ -21,21 +22,26 @@ class Pools(NamedTuple):
     channels: int
 
 
-@Kernel
-def max_forward(x: Vectors, y: Vectors, winners: Vectors, pools: Pools) -> None:
-    for p in range(pools.positions):
-        for c in range(pools.channels):
-            pool = x + (pools.corners[p] + c)
-            best, winner, candidate = pool[0], splat(0), splat(0)
-            for i in range(1, pools.area):
-                keep_rolled()
-                value = pool[pools.pixels[i]]
-                candidate += 1
-                # A tie goes to the first, as in Keras.
-                winner = where(value > best, candidate, winner)
-                best = where(value > best, value, best)
-            y[p * pools.channels + c] = best
-            winners[p * pools.channels + c] = winner
+@cache
+def max_forward(remembers: bool) -> Kernel:
+    @Kernel
+    def max_forward(x: Vectors, y: Vectors, winners: Vectors, pools: Pools) -> None:
+        for p in range(pools.positions):
+            for c in range(pools.channels):
+                pool = x + (pools.corners[p] + c)
+                best, winner, candidate = pool[0], splat(0), splat(0)
+                for i in range(1, pools.area):
+                    keep_rolled()
+                    value = pool[pools.pixels[i]]
+                    candidate += 1
+                    # A tie goes to the first, as in Keras.
+                    winner = where(value > best, candidate, winner)
+                    best = where(value > best, value, best)
+                y[p * pools.channels + c] = best
+                if remembers:
+                    winners[p * pools.channels + c] = winner
+
+    return max_forward
 
 
 @Kernel
@@ -77,31 +83,32 @@ def max_pool(plan: Plan, x: Tensor, window: Window) -> Tensor:
         return activate(plan, max_pool(plan, x.origin.source, window), "relu")
     pooling = _Pooling(plan, x, window, outside=-inf)
     winners = plan.tensor(pooling.y.shape).buffer
-    return pooling.emit(max_forward, max_backward, winners=winners)
+    return pooling.emit(max_forward(x.learns), max_backward, 1, winners=winners)
 
 
 def average_pool(plan: Plan, x: Tensor, window: Window) -> Tensor:
     # As in Keras, padding does not count in the divisor.
     shares = (1 / window.pixels_inside(x.shape)).astype(np.float32)
     pooling = _Pooling(plan, x, window, outside=0.0)
-    return pooling.emit(average_forward, average_backward, shares=shares)
+    return pooling.emit(average_forward, average_backward, len(pooling.pixels), shares=shares)
 
 
 class _Pooling:
     def __init__(self, plan: Plan, x: Tensor, window: Window, outside: float) -> None:
         self.plan, self.window = plan, window
         self.x, self.corners, self.pixels = window.place(plan, x, outside)
-        self.y = plan.tensor((*window.positions(x.shape), x.shape[-1]), x.learns)
+        self.y = plan.tensor((*window.positions(x.shape), x.channels), x.learns)
 
-    def emit(self, forward: Kernel, backward: Kernel, **shared: object) -> Tensor:
+    def emit(self, forward: Kernel, backward: Kernel, spreads_to: int, **shared: object) -> Tensor:
+        """Each pool's gradient goes to so many of its pixels."""
         plan, x, y, window = self.plan, self.x, self.y, self.window
         area = len(self.pixels)
-        shared["pools"] = (self.corners, len(self.corners), self.pixels, area, x.shape[-1])
+        shared["pools"] = (self.corners, len(self.corners), self.pixels, area, x.channels)
         plan.emit(forward(x=x.buffer, y=y.buffer, **shared), 3 * area * y.size)
 
         @plan.on_gradient(y)
         def _(dy: Tensor) -> None:
-            dx = plan.tensor(x.shape)
+            dx = plan.tensor(x.shape, density=min(1, dy.density * spreads_to * y.size / x.size))
             overlap = any(map(int.__gt__, window.size, window.strides)) and len(self.corners) > 1
             if overlap or area * y.size < x.size:
                 plan.emit(fill(y=dx.buffer, size=dx.size, value=0.0), dx.size)

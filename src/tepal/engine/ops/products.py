@@ -1,4 +1,4 @@
-"""The two register-blocked loops that do nearly all of a network's arithmetic.
+"""The register-blocked loops that do nearly all of a network's arithmetic.
 
 They find their operands through tables of offsets, in floats. So one loop is a dense layer, a
 convolution of any stride, or the gradient of either, depending on its tables.
@@ -7,12 +7,16 @@ convolution of any stride, or the gradient of either, depending on its tables.
 from functools import cache
 from typing import NamedTuple
 
+from tepal.engine.host import LANES
 from tepal.engine.jit.kernel import Kernel
 from tepal.engine.jit.vector import (
+    STACK_ITEMS,
     Floats,
     Indices,
     keep_rolled,
     load,
+    lowest_bit,
+    nonzero_lanes,
     splat,
     stack,
     store,
@@ -22,6 +26,7 @@ from tepal.engine.jit.vector import (
 # Long sums go in stretches, so that a block's operands stay cached for the next blocks.
 DEPTH_AT_ONCE = 384
 POSITIONS_AT_ONCE = 256
+SPARSE_DEPTH_AT_ONCE = 64  # the bits of an integer
 
 
 class View(NamedTuple):
@@ -101,6 +106,51 @@ def product(block: Block) -> Kernel:
                                     store(row, at, result)
 
     return product
+
+
+@cache
+def sparse_product(height: int) -> Kernel:
+    """`product` without a bias, skipping the zeros of w.
+
+    They are found a vector at a time, so every `LANES` rows of w must lie side by side.
+    """
+
+    @Kernel
+    def sparse_product(out: View, x: View, w: View, sizes: Sizes, accumulate: bool) -> None:
+        positions, depth, columns = sizes
+        sums, sources, targets, nonzeros = stack(splat(0)), stack(x.data), stack(0), stack(0)
+        for first in range(0, columns, STACK_ITEMS):
+            last = min(first + STACK_ITEMS, columns)
+            for start in range(0, depth, SPARSE_DEPTH_AT_ONCE):
+                in_x, in_w = x.columns + start, w.rows + start
+                for m in range(first, last):
+                    weights, bits = w.data + w.columns[m], 0
+                    for k in range(0, min(SPARSE_DEPTH_AT_ONCE, depth - start), LANES):
+                        keep_rolled()
+                        bits |= nonzero_lanes(load(weights, in_w[k])) << k
+                    nonzeros[m - first] = bits
+
+                for p in range(0, positions, height):
+                    # A block that overhangs the edge finds its last row more than once.
+                    for i in range(height):
+                        row = min(p + i, positions - 1)
+                        sources[i], targets[i] = x.data + x.rows[row], out.rows[row]
+                    for m in range(first, last):
+                        column, continues = out.data + out.columns[m], accumulate or start > 0
+                        for i in range(height):
+                            sums[i] = load(column, targets[i]) if continues else splat(0)
+                        weights, bits = w.data + w.columns[m], nonzeros[m - first]
+                        while bits:
+                            keep_rolled()
+                            k = lowest_bit(bits)
+                            bits &= bits - 1
+                            weight, at = splat(weights[in_w[k]]), in_x[k]
+                            for i in range(height):
+                                sums[i] += load(sources[i], at) * weight
+                        for i in range(height):
+                            store(column, targets[i], sums[i])
+
+    return sparse_product
 
 
 @cache

@@ -4,8 +4,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import ClassVar
 
 from tepal.engine.memory import Variable
-from tepal.engine.ops.convolution import convolve
-from tepal.engine.ops.linear import dense
+from tepal.engine.ops.linear import convolve, dense
 from tepal.engine.ops.windows import Window
 from tepal.engine.plan import Plan, Shape, Tensor
 from tepal.nn import activations

@@ -1,4 +1,4 @@
-"""Convolution, with a backward pass in about half the multiplications where that pays.
+"""A convolution's gradients in about half the multiplications.
 
 Along a row, a few outputs of a convolution are a product of polynomials. Evaluating those at as
 many points as the inputs are wide turns it into one multiplication per point (Toom–Cook; for
@@ -12,71 +12,56 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.engine.host import LANES, vectors_for
-from tepal.engine.memory import Variable
 from tepal.engine.operands import Buffer
-from tepal.engine.ops.linear import Linear
+from tepal.engine.ops.linear.backward import Backward, Way
 from tepal.engine.ops.matrices import Matrix, grid, in_lanes, multiply, multiply_cost, spaced
-from tepal.engine.ops.movement import TRANSPOSE_COST, as_matrix, fill
-from tepal.engine.ops.windows import Window
-from tepal.engine.plan import Plan, Tensor
+from tepal.engine.ops.movement import fill
+from tepal.engine.ops.transposition import TRANSPOSE_COST, to_matrix
+from tepal.engine.plan import Tensor
 
 POINTS = (0, 1, -1, 0.5, -2, 2, -0.5)  # and infinity; more would cost too much precision
 WORTHWHILE = 0.75  # of the direct cost, which leaves room for the extra memory traffic
 
 
-def convolve(
-    plan: Plan, x: Tensor, kernel: Variable, bias: Variable | None, window: Window
-) -> Tensor:
-    padded, corners, pixels = window.place(plan, x, outside=0.0)
-    taps = grid(pixels, spaced(x.shape[-1], 1))
-    kind = _UnstridedConvolution if window.strides == (1, 1) else Linear
-    linear = kind(plan, padded, kernel, bias, corners * LANES, taps * LANES)
-    return linear.forward(window.positions(x.shape))
+class UnstridedBackward(Backward):
+    def ways(self) -> list[Way]:
+        apart = super().ways()
+        if len(apart) < 2 or not self.sums_by_tile:
+            return apart
+        patches = range(2, min(self.dy.shape[1], len(POINTS) + 2 - self.layer.kernel.shape[1]) + 1)
+        patch = min(patches, key=self._cost_at_points, default=None)
+        if patch and (cost := self._cost_at_points(patch)) < WORTHWHILE * sum(
+            w.cost for w in apart
+        ):
+            return [Way(cost, _AtPoints(self, patch).emit_gradients)]
+        return apart
 
-
-class _UnstridedConvolution(Linear):
-    def backward(self, dy: Tensor) -> None:
-        patch = self._best_patch(dy)
-        if patch is None:
-            super().backward(dy)
-        else:
-            _AtPoints(self, dy, patch).emit_gradients()
-            self.bias_gradient(dy)
-
-    def _best_patch(self, dy: Tensor) -> int | None:
-        """How many outputs of a row to take together, or None if the direct way is as cheap."""
-        if not (self.x.learns and self.kernel.trainable and self.sums_by_tile):
-            return None
-        (height, width, filters), (rows, columns, channels, _) = dy.shape, self.kernel.shape
-        vectors = vectors_for(filters)
-
-        def gradients(positions: int, taps: int) -> float:
-            of_kernel = multiply_cost(vectors, positions * LANES, taps)
-            return (
-                multiply_cost(positions, filters, taps)
-                + of_kernel
-                + TRANSPOSE_COST * positions * filters
-            )
-
-        def cost(patch: int) -> float:
-            points, patches = patch + columns - 1, -(-width // patch)
-            return (
-                points * gradients(height * patches, rows * channels)
-                + multiply_cost(height * patches * filters, patch, points)
-                + 2 * multiply_cost(self.x.shape[0] * patches * channels, points, points)
-                + 2 * multiply_cost(rows * channels * vectors, columns, points)
-            )
-
-        patch = min(range(2, min(width, len(POINTS) + 2 - columns) + 1), key=cost, default=None)
-        direct = gradients(self.positions, self.kernel.rows)
-        return patch if patch and cost(patch) < WORTHWHILE * direct else None
+    def _cost_at_points(self, patch: int) -> float:
+        """With so many outputs of a row taken together."""
+        layer = self.layer
+        (height, width, filters), (rows, columns, channels, _) = self.dy.shape, layer.kernel.shape
+        points, patches, vectors = patch + columns - 1, -(-width // patch), vectors_for(filters)
+        positions, taps = height * patches, rows * channels
+        at_one_point = (
+            multiply_cost(positions, filters, taps)
+            + multiply_cost(vectors, positions * LANES, taps)
+            + TRANSPOSE_COST * positions * filters
+        )
+        return (
+            points * at_one_point
+            + multiply_cost(positions * filters, patch, points)
+            + 2 * multiply_cost(layer.x.shape[0] * patches * channels, points, points)
+            + 2 * multiply_cost(taps * vectors, columns, points)
+        )
 
 
 class _AtPoints:
     """Input, kernel and output gradient, each as [point][the rest], and the way back."""
 
-    def __init__(self, layer: Linear, dy: Tensor, patch: int) -> None:
-        self.layer, self.plan, self.dy, self.patch = layer, layer.plan, dy, patch
+    def __init__(self, backward: Backward, patch: int) -> None:
+        layer, dy = backward.layer, backward.dy
+        self.backward, self.layer, self.plan, self.dy = backward, layer, layer.plan, dy
+        self.patch = patch
         self.height, width, self.filters = dy.shape
         self.rows, self.columns, self.channels, _ = layer.kernel.shape
         self.points = patch + self.columns - 1
@@ -100,7 +85,7 @@ class _AtPoints:
         dx_at, dw_at = self._gradients(x_at, w_at, self._output_gradient(of_outputs))
         dx = self.plan.tensor(x.shape)
         self._emit(inputs.on(self._zeroed(dx.buffer)), dx_at, of_inputs.T, accumulate=True)
-        self._emit(weights.on(self.layer.tile_gradient()), dw_at, of_kernel.T)
+        self._emit(weights.on(self.backward.tile_gradient()), dw_at, of_kernel.T)
         x.gradients.append(dx)
 
     def _output_gradient(self, transform: Matrix) -> Matrix:
@@ -126,7 +111,7 @@ class _AtPoints:
         positions, taps = self.height * len(self.starts), self.rows * channels
         dx_at, dw_at = self._values(len(x_at.rows)), self._values(len(w_at.rows))
         self._zeroed(dx_at.data)
-        matrix = as_matrix(self.plan, Tensor((self.points, positions, filters), dy_at.data))
+        matrix = to_matrix(self.plan, Tensor((self.points, positions, filters), dy_at.data)).data
 
         down = grid(spaced(self.rows, len(self.starts) * channels), spaced(channels, 1)) * LANES
         windows = Matrix(x_at.data, spaced(positions, channels * LANES), down)

@@ -1,0 +1,31 @@
+"""Dense layers and convolutions, which differ only in their tables of offsets."""
+
+from tepal.engine.host import LANES
+from tepal.engine.memory import Variable
+from tepal.engine.ops.linear.backward import Backward
+from tepal.engine.ops.linear.forward import Linear
+from tepal.engine.ops.linear.toom_cook import UnstridedBackward
+from tepal.engine.ops.matrices import grid, spaced
+from tepal.engine.ops.windows import Window
+from tepal.engine.plan import Plan, Shape, Tensor
+
+
+def dense(plan: Plan, x: Tensor, kernel: Variable, bias: Variable | None) -> Tensor:
+    corners, taps = spaced(x.positions, x.channels * LANES), spaced(x.channels, LANES)
+    return _emit(Linear(plan, x, kernel, bias, corners, taps), x.shape[:-1], Backward)
+
+
+def convolve(
+    plan: Plan, x: Tensor, kernel: Variable, bias: Variable | None, window: Window
+) -> Tensor:
+    padded, corners, pixels = window.place(plan, x, outside=0.0)
+    taps = grid(pixels, spaced(x.channels, 1))
+    layer = Linear(plan, padded, kernel, bias, corners * LANES, taps * LANES)
+    backward = UnstridedBackward if window.strides == (1, 1) else Backward
+    return _emit(layer, window.positions(x.shape), backward)
+
+
+def _emit(layer: Linear, positions: Shape, backward: type[Backward]) -> Tensor:
+    y = layer.forward(positions)
+    layer.plan.on_gradient(y)(lambda dy: backward(layer, dy).emit())
+    return y
