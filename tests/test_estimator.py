@@ -41,6 +41,20 @@ def test_frames_may_hold_text_and_blanks(frame):
     assert fitted.feature_names_in_.tolist() == list(X.columns)
 
 
+@pytest.mark.parametrize(
+    ("learned", "new", "message"),
+    [
+        (X, X[X.columns[::-1]], "same order"),
+        (X.to_numpy(), X.to_numpy()[:, :3], "3 features"),
+        (X.to_numpy(), np.full((1, 4), np.inf), "infinity"),
+        (X.to_numpy(), np.empty((0, 4)), "0 sample"),
+    ],
+)
+def test_new_rows_are_held_to_scikit_learns_rules(learned, new, message):
+    with pytest.raises(ValueError, match=message):
+        Classifier(SINGLE).fit(learned, Y).predict(new)
+
+
 def test_labels_come_back_untouched():
     labels = np.where(Y == "yes", "NA", "")
     assert np.mean(Classifier(SINGLE).fit(X, labels).predict(X) == labels) > 0.95

@@ -21,6 +21,33 @@ from tepal.workflow.fitting.cores import usable_cores
 JOBS = [(blobs(80), ENSEMBLE, 0), (blobs(80), ENSEMBLE, 1), (bars(40), FINISHED, 0)]
 TRAIN = ("train", "data.csv", "--recipe", "mlp-small", "--epochs", "3")
 
+IN_A_CONTAINER = """
+import builtins, io, os, sys
+def moved(call):
+    def redirected(path, *rest, **keywords):
+        if str(path).startswith("/sys/fs/cgroup"):
+            path = str(path).replace("/sys/fs/cgroup", sys.argv[1])
+        return call(path, *rest, **keywords)
+    return redirected
+builtins.open, io.open, os.stat = moved(open), moved(open), moved(os.stat)
+os.cpu_count, os.sched_getaffinity = lambda: 64, lambda _: set(range(64))
+from tepal.engine.host import default_threads
+print(default_threads())
+"""
+IN_A_LOOP = """
+import gc, numpy, psutil, tepal
+random, process = numpy.random.default_rng(0), psutil.Process()
+rows, images = random.normal(size=(64, 20)), random.integers(256, size=(64, 28, 28), dtype="u1")
+labels, settings = numpy.arange(64) % 3, {"epochs": 1, "threads": 2}
+def after(fits):
+    for _ in range(fits // 2):
+        tepal.train((rows, labels), recipe="mlp-dropout", quiet=True, **settings).predict(rows)
+        tepal.Classifier("lenet5", **settings).fit(images, labels).predict(images)
+    gc.collect()
+    return [process.memory_info().rss, process.num_threads()]
+print([after(40), after(200)])
+"""
+
 
 def trained(job):
     data, recipe, seed = job
@@ -78,6 +105,38 @@ def test_no_more_cores_are_used_than_are_allowed(monkeypatch):
         assert usable_cores(None) == 1
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's control groups")
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"cpu.max": "150000 50000"},
+        {"cpu/cpu.cfs_quota_us": "250000", "cpu/cpu.cfs_period_us": "100000"},
+    ],
+    ids=["version 2", "version 1"],
+)
+def test_a_containers_quota_of_three_cores_holds_on_a_large_machine(files, tmp_path):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert output_of(IN_A_CONTAINER, tmp_path) == "3\n"
+
+
+@pytest.mark.slow
+def test_200_fits_leave_memory_and_threads_flat():
+    (memory, threads), (memory_after, threads_after) = json.loads(output_of(IN_A_LOOP))
+    assert memory_after < memory + 10 * 2**20
+    assert threads_after <= threads
+
+
+def output_of(script, *arguments):
+    """From a process of its own, which no other test has left anything in."""
+    variables = {name: value for name, value in os.environ.items() if name != "TEPAL_THREADS"}
+    command = [sys.executable, "-c", script, *arguments]
+    return subprocess.run(
+        command, env=variables, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ from tepal.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from tepal import datasets, nn
+    from tepal import server as server
     from tepal.estimator import Classifier
     from tepal.files import FilePath
     from tepal.model import Model, inspect, load, plot, recipe, train, tune
@@ -35,7 +36,7 @@ def serve(model: "Model | FilePath", host: str = "127.0.0.1", port: int = 8000) 
 
 def __getattr__(name: str) -> object:
     """Import each name on first use, so that nobody waits for a part that they do not need."""
-    if name in ("datasets", "nn"):
+    if name in ("datasets", "nn", "server"):
         return import_module(f"tepal.{name}")
     if name in __all__:
         home = "tepal.estimator" if name == "Classifier" else "tepal.model"

@@ -6,7 +6,7 @@ from workflow.samples import ENSEMBLE, SINGLE, bars
 import tepal
 from tepal.server import Limits, running
 
-SMALL = Limits(body_bytes=200_000, unpacked_bytes=400_000, rows=100, files=5, pixels=250_000)
+SMALL = Limits(200_000, unpacked_bytes=400_000, rows=100, cells=120_000, files=5, pixels=250_000)
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from urllib.parse import unquote
 
 import httpx
 import pytest
@@ -12,7 +13,7 @@ from customers import customers
 from PIL import Image
 
 import tepal
-from tepal.server import running
+from tepal.server import Limits, running
 
 ROW = {
     "age": 40,
@@ -118,7 +119,17 @@ def test_skipped_lines_of_an_upload_are_told(tables):
     assert "notes" not in tables.post("/predict", content=csv_of(20)).json()
     answered = tables.post("/predict", content=b"Customers in May\n" + csv_of(20)).json()
     assert len(answered["predictions"]) == 20
-    assert "line" in " ".join(answered["notes"]).lower()
+    (note,) = answered["notes"]
+    assert note.startswith("body: ")
+    assert "line" in note.lower()
+
+
+def test_a_download_tells_of_skipped_lines_in_a_header(tables):
+    assert "Tepal-Notes" not in tables.post("/predict?format=csv", content=csv_of(20)).headers
+    files = {"file": ("五月.csv", b"Customers in May\n" + csv_of(20))}
+    header = tables.post("/predict?format=csv", files=files).headers["Tepal-Notes"]
+    assert [unquote(header)] == tables.post("/predict", files=files).json()["notes"]
+    assert unquote(header).startswith("五月.csv: ")
 
 
 def test_bad_image_requests_are_refused(images):
@@ -165,6 +176,21 @@ def test_rows_are_counted_before_they_are_decoded(tables):
     unfinished = b'{"rows": [' + b"{}," * 101
     assert_refused(tables.post("/predict", content=unfinished, headers=AS_JSON), 413, "100 rows")
     assert_refused(tables.post("/predict", files=[("file", csv_of(60))] * 2), 413, "100 rows")
+
+
+def test_cells_are_counted_before_they_are_decoded(tables):
+    unfinished = b'{"rows": [{"spare": [' + b"[]," * 60_001
+    assert_refused(tables.post("/predict", content=unfinished, headers=AS_JSON), 413, "cells")
+
+
+def test_a_wide_model_takes_fewer_rows(table_model):
+    with running(table_model, limits=Limits(cells=10 * len(ROW))) as address:
+        allowed, refused = (
+            httpx.post(f"{address}/predict", content=csv_of(rows), trust_env=False)
+            for rows in (10, 11)
+        )
+    assert len(allowed.json()["predictions"]) == 10
+    assert_refused(refused, 413, "10 rows")
 
 
 def test_packed_tables_are_read_within_the_limit_and_refused_past_it(tables, tmp_path):

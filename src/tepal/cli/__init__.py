@@ -15,7 +15,7 @@ from tepal.workflow.plain_text import printable
 def main() -> None:
     # Most of a short command is imports, whose objects live to the end: searching them for
     # garbage, again and again and once more at exit, would take a tenth of its time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(100_000, 1, 1)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -102,9 +102,7 @@ def _make(
     ["predict churn.tepal new.csv -o answers.xlsx", "predict mnist.tepal 7.png"],
     MODEL,
     Argument(["data"], nargs=-1, required=True),
-    option(
-        "-o --output FILE", "Write .csv, .tsv, .xlsx, .parquet or .jsonl; else, print CSV."
-    ),
+    option("-o --output FILE", "Write .csv, .tsv, .xlsx, .parquet or .jsonl; else, print CSV."),
     option("--save-seen FOLDER", "Save each image as the network saw it."),
     THREADS,
     *FILE_OPTIONS,

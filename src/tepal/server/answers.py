@@ -4,7 +4,9 @@ import tempfile
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from textwrap import shorten
 from typing import Annotated
+from urllib.parse import quote
 
 import msgspec
 from fastapi import Response
@@ -16,29 +18,29 @@ from tepal.data.predictions import rounded
 from tepal.workflow.pipeline import encode
 
 
-class Prediction(msgspec.Struct, omit_defaults=True):
+class Prediction(msgspec.Struct, omit_defaults=True, gc=False):
     """The answer for one row or image."""
 
     prediction: str
     confidence: float
     probabilities: dict[str, float]
-    flags: Annotated[list[str], Meta(description="What is doubtful about the input.")]
+    flags: Annotated[Sequence[str], Meta(description="What is doubtful about the input.")]
     name: Annotated[str | None, Meta(description="An uploaded row's identifier, or file.")] = None
     seen: Annotated[str | None, Meta(description="A PNG image, as a data: address.")] = None
 
 
 def answers_of(batch: Predictions) -> list[Prediction]:
-    classes, names = batch.classes, batch.examples.names
-    rows = zip(batch.chosen.tolist(), rounded(batch.probabilities), strict=True)
+    classes, names, flags = batch.classes, batch.examples.names, dict(batch.flags)
+    rows = enumerate(zip(batch.chosen.tolist(), rounded(batch.probabilities), strict=True))
     return [
         Prediction(
-            prediction=classes[chosen],
-            confidence=shares[chosen],
-            probabilities=dict(zip(classes, shares, strict=True)),
-            flags=batch.flags.get(row, []),
-            name=None if names is None else names[row],
+            classes[chosen],
+            shares[chosen],
+            dict(zip(classes, shares)),  # noqa: B905  The keyword would double its time.
+            flags.get(row, ()),
+            None if names is None else names[row],
         )
-        for row, (chosen, shares) in enumerate(rows)
+        for row, (chosen, shares) in rows
     ]
 
 
@@ -56,13 +58,14 @@ def as_json(batches: Iterable[list[Prediction]], notes: Sequence[str] = ()) -> R
     return Response(b'{"predictions":[%b]%b}' % (items, more), media_type="application/json")
 
 
-def as_file(batches: Iterable[Predictions], suffix: str) -> Response:
+def as_file(batches: Iterable[Predictions], suffix: str, notes: Sequence[str]) -> Response:
     """The very file that `tepal predict -o` would write."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"predictions.{suffix}")
         write_predictions(batches, path)
-        return Response(
-            path.read_bytes(),
-            media_type="text/csv" if suffix == "csv" else "application/octet-stream",
-            headers={"Content-Disposition": f'attachment; filename="{path.name}"'},
-        )
+        content = path.read_bytes()
+    headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
+    if notes:  # Short enough for a proxy's buffer, even if every letter takes nine bytes.
+        headers["Tepal-Notes"] = quote(shorten(" ".join(notes), 400), " ,;:'", errors="replace")
+    kind = "text/csv" if suffix == "csv" else "application/octet-stream"
+    return Response(content, headers=headers, media_type=kind)

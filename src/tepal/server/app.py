@@ -18,6 +18,7 @@ _FORM = "application/x-www-form-urlencoded"
 
 def create_app(model: Model, limits: Limits = USUAL_LIMITS) -> FastAPI:
     """An ASGI application with its kernels warm, to run or to mount in another."""
+    limits = limits.fitted(len(model.features), len(model.classes))
     service = Service(model.pipeline, limits)
     service.warm_up()
     html, policy = page.render(model, limits)

@@ -1,6 +1,7 @@
 """How much one request may ask for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from fastapi import HTTPException, Request
 from starlette.types import Message
@@ -12,14 +13,18 @@ class Limits:
     unpacked_bytes: int = 128 * 2**20
     """Of compressed tables, workbooks and Parquet files."""
     rows: int = 100_000
+    cells: int = 10_000_000
+    """Rows times columns."""
     probabilities: int = 5_000_000
     """Rows times classes, which is the size of the answer."""
     files: int = 1_000
     pixels: int = 80_000_000
     """Of all the images together."""
 
-    def rows_for(self, classes: int) -> int:
-        return min(self.rows, self.probabilities // classes)
+    def fitted(self, features: int, classes: int) -> Self:
+        """With no more rows than a model of this size leaves room for."""
+        rows = min(self.rows, self.cells // features, self.probabilities // classes)
+        return replace(self, rows=rows)
 
 
 USUAL_LIMITS = Limits()

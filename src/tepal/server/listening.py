@@ -67,6 +67,8 @@ def _prepare(
     config = uvicorn.Config(
         app,
         ws="none",
+        proxy_headers=False,
+        server_header=False,
         log_level="warning",
         access_log=False,
         timeout_graceful_shutdown=_PATIENCE,

@@ -32,13 +32,12 @@ def openapi(model: Model, limits: Limits) -> Schema:
     if isinstance(preprocessing, TablePreprocessing):
         asked = questions(preprocessing)
         schemas["Row"] = _object({question.name: _column(question) for question in asked})
-        most = limits.rows_for(len(classes))
-        rows = _array_of("Row") | {"minItems": 1, "maxItems": most}
+        rows = _array_of("Row") | {"minItems": 1, "maxItems": limits.rows}
         example = {"rows": [{question.name: question.example for question in asked}]}
         bodies["application/json"] = {"schema": _object({"rows": rows}), "example": example}
         bodies["text/csv"] = {"schema": {"type": "string"}}
         del parameters["seen"], answer["seen"]
-        stated = f"{most:,} rows, or tables that unpack to {limits.unpacked_bytes:,} bytes"
+        stated = f"{limits.rows:,} rows, or tables that unpack to {limits.unpacked_bytes:,} bytes"
     else:
         bodies["image/*"] = {"schema": _FILE}
         parameters = {name: parameters[name] for name in ("format", "seen")}

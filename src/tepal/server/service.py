@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from functools import partial
-from typing import Any
 
 import numpy as np
 from anyio import CapacityLimiter, to_thread
@@ -26,20 +24,18 @@ _SLICE = 2000
 
 
 class Service:
-    """Brief requests are answered in the event loop. Each of the others gets a core of its own."""
+    """Brief requests are answered in the event loop. The others share the cores."""
 
     def __init__(self, pipeline: Pipeline, limits: Limits) -> None:
         self._pipeline, self._limits, preprocessing = pipeline, limits, pipeline.preprocessing
         self._layout = preprocessing.layout
-        self._most_rows = limits.rows_for(len(pipeline.classes))
         self._is_small = sum(net.count_params() for net in pipeline.members) <= _BRIEF_PARAMETERS
         self._plain = None
         # With the user's own spellings of a blank, any plain value might be one.
         if isinstance(preprocessing, TablePreprocessing) and not preprocessing.layout.missing:
             self._plain = PlainRows(pipeline, preprocessing)
         # The limiter bounds memory too: requests that wait hold only their bodies.
-        limiter = CapacityLimiter(max(2, default_threads()))
-        self._in_thread = partial(to_thread.run_sync, limiter=limiter)
+        self._limiter = CapacityLimiter(max(2, default_threads()))
 
     def warm_up(self) -> None:
         """Compile the kernels and import the decoders now, so that no client waits for them."""
@@ -53,27 +49,25 @@ class Service:
             self._files([Upload("bar", png(bar))], NO_QUERY)
 
     async def answer_rows(self, body: bytes, query: Query) -> Response:
-        if not (self._is_small and len(body) <= _BRIEF_BYTES and query == NO_QUERY):
-            return await self._in_thread(lambda: self._rows(self._parse(body), query))
-        parsed = self._parse(body)
-        if self._plain and len(parsed) == 1 and (answer := await self._plain.answer(*parsed)):
+        if not (self._is_small and len(body) <= _BRIEF_BYTES and query is NO_QUERY):
+            return await to_thread.run_sync(
+                lambda: self._rows(self._parse(body), query), limiter=self._limiter
+            )
+        columns = self._parse(body)
+        first, *others = zip(*columns.values(), strict=True)
+        if self._plain and not others and (answer := await self._plain.answer(first)):
             return answers.as_json([[answer]])
-        return self._rows(parsed, query)
+        return self._rows(columns, query)
 
     async def answer_files(self, files: Sequence[Upload], query: Query) -> Response:
-        return await self._in_thread(lambda: self._files(files, query))
+        return await to_thread.run_sync(self._files, files, query, limiter=self._limiter)
 
-    @property
-    def _features(self) -> list[str]:
+    def _parse(self, body: bytes) -> rows.Columns:
         if not isinstance(self._layout, TableLayout):
             raise HTTPException(415, "body: this model takes uploaded images, not JSON rows.")
-        return self._layout.features
+        return rows.parse(body, self._layout.features, self._limits)
 
-    def _parse(self, body: bytes) -> list[list[Any]]:
-        return rows.parse(body, self._features, self._most_rows)
-
-    def _rows(self, parsed: list[list[Any]], query: Query) -> Response:
-        columns = dict(zip(self._features, zip(*parsed, strict=True), strict=True))
+    def _rows(self, columns: rows.Columns, query: Query) -> Response:
         return self._respond(read_unlabelled(columns, self._layout, query.reading), query)
 
     def _files(self, files: Sequence[Upload], query: Query) -> Response:
@@ -90,7 +84,7 @@ class Service:
     ) -> Response:
         batches = self._predictions(chunks)
         if query.format != "json":
-            return answers.as_file(batches, query.format)
+            return answers.as_file(batches, query.format, notes)
         if query.seen and not isinstance(self._layout, TableLayout):
             preprocessing = self._pipeline.preprocessing
             return answers.as_json(answers.with_seen(batch, preprocessing) for batch in batches)
@@ -100,7 +94,8 @@ class Service:
         count = 0
         for chunk in chunks:
             count += len(chunk)
-            check("rows", count, self._most_rows, "rows")
+            check("rows", count, self._limits.rows, "rows")
             for start in range(0, len(chunk), _SLICE):
                 part = chunk if len(chunk) <= _SLICE else chunk.take(slice(start, start + _SLICE))
-                yield self._pipeline.predict(part, threads=1)
+                alone = self._limiter.borrowed_tokens == 1
+                yield self._pipeline.predict(part, threads=None if alone else 1)

@@ -61,7 +61,9 @@ def tables(
                 for size in _unpacked_sizes(path, upload.content):
                     unpacked += size
                     check(upload.name, unpacked, limits.unpacked_bytes, "unpacked bytes")
-                yield from read_unlabelled(path, layout, options, tell=notes.append)
+                told: list[str] = []
+                yield from read_unlabelled(path, layout, options, tell=told.append)
+                notes += (f"{upload.name}: {note}" for note in told)
             except TepalError as error:
                 cause = str(error).removeprefix(f"Cannot read {path}").lstrip(".: ")
                 raise TepalError(f"{upload.name}: {cause.replace(str(path), 'it')}") from error
