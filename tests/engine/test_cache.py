@@ -53,3 +53,19 @@ def test_an_edit_to_any_engine_file_is_never_served_stale(tmp_path):
 def test_a_cache_that_cannot_be_written_only_costs_time(tmp_path):
     (tmp_path / "file").touch()
     assert answer(start(tmp_path / "file" / "cache")) == COMPILED
+
+
+@pytest.mark.slow
+def test_a_helper_process_compiles_kernels_that_this_one_then_loads(tmp_path):
+    script = """
+import sys
+from tepal.engine.jit import ahead
+from tepal.engine.ops import activations, transfer
+from tepal.engine import runner
+ahead._in_a_process(
+    [activations._forward("relu"), transfer.read_floats, transfer.write_floats, runner.run]
+)
+"""
+    environment = os.environ | {"TEPAL_CACHE": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    assert answer(start(tmp_path)) == CACHED

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.engine import memory, runner
+from tepal.engine.jit.ahead import compile_ahead
 from tepal.engine.operands import Buffer, Feed, Reading, Shifted
 from tepal.engine.plan import Entry, Plan
 from tepal.errors import TepalError
@@ -47,6 +48,7 @@ def _across_items(entry: Entry) -> list[Buffer]:
 class Program:
     def __init__(self, plan: Plan) -> None:
         entries = live_entries(plan)
+        compile_ahead([*(entry.call.kernel for entry in entries), runner.run])
         self.batch, self.slices = plan.batch, plan.slices
         self.work = sum(entry.work for entry in entries)
         self._retained: list[Any] = [entries]  # the tables hold only addresses
@@ -60,7 +62,7 @@ class Program:
         self._arguments = tables[-1]
         self._retained += tables
         self._fixed = [self.batch, len(tables[0]), *(table.ctypes.data for table in tables)]
-        self._entry = KernelFunction(runner.run.address)
+        self._entry = KernelFunction(runner.run.load())
 
     def feed(self, feed: Feed, array: NDArray[Any]) -> None:
         """Point a feed at a C-contiguous array."""
@@ -136,7 +138,7 @@ class Program:
                 for entry in stage:
                     kernel, given = entry.call.kernel, entry.call.arguments
                     first = len(words) // ARGUMENT_WORDS
-                    calls.append(runner.Invocation(kernel.address, first, len(given)))
+                    calls.append(runner.Invocation(kernel.load(), first, len(given)))
                     for value, kind in zip(given, kernel.kinds, strict=True):
                         words += self._argument(value, kind, len(words))
             phases.append(runner.Phase(first_stage, len(packed) - first_stage))

@@ -4,6 +4,7 @@ Numba's own cache fails on all three, and reading it means starting Numba, which
 most trainings.
 """
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -19,7 +20,7 @@ from tepal.files import cache_folder, replacing
 
 def cached(name: str, build: Callable[[], bytes]) -> bytes:
     """The object code saved under `name`, or else a new build of it."""
-    path = _folder() / f"{name}.bin"
+    path = _path(name)
     with suppress(OSError):
         checksum, _, code = path.read_bytes().partition(b"\n")
         if checksum == _checksum(code):
@@ -30,6 +31,14 @@ def cached(name: str, build: Callable[[], bytes]) -> bytes:
         with replacing(path) as draft:
             draft.write_bytes(_checksum(code) + b"\n" + code)
     return code
+
+
+def is_cached(name: str) -> bool:
+    return os.path.exists(_path(name))  # noqa: PTH110, as this one never raises
+
+
+def _path(name: str) -> Path:
+    return _folder() / f"{name}.bin"
 
 
 def _checksum(code: bytes) -> bytes:

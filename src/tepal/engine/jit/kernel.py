@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from threading import Lock
-from typing import Any, TypeVar
+from functools import cache, wraps
+from threading import RLock
+from typing import Any, TypeVar, cast
 
 from llvmlite import binding as llvm
 
 from tepal.engine import host
-from tepal.engine.jit.cache import cached
+from tepal.engine.jit.cache import cached, is_cached
 from tepal.engine.jit.words import flatten
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _INLINED: list[Callable[..., Any]] = []
-_LOADING = Lock()
+LOADING = RLock()
 
 
 def inline(function: F) -> F:
@@ -25,18 +25,14 @@ def inline(function: F) -> F:
 
 
 class Kernel:
-    """Decorates a kernel. Calling it runs nothing: it returns a `Call` for a plan to hold.
-
-    A kernel defined inside a function is compiled once for each set of values that it closes over.
-    """
+    """Decorates a kernel. Calling it runs nothing: it returns a `Call` for a plan to hold."""
 
     def __init__(self, function: Callable[..., None]) -> None:
-        self.function = function
+        self.function, self.__module__ = function, function.__module__
         self.parameters = {n: kind for n, kind in function.__annotations__.items() if n != "return"}
         self.kinds = flatten(self.parameters.values())
-        constants = (cell.cell_contents for cell in function.__closure__ or ())
-        parts = [function.__name__, *(getattr(c, "__name__", str(c)) for c in constants)]
-        self.name = "-".join([function.__module__.rpartition(".")[2], *parts])
+        self.name = f"{function.__module__.rpartition('.')[2]}-{function.__name__}"
+        self.made_by: tuple[Callable[..., Kernel], tuple[object, ...]] | None = None
         self._address = 0
 
     def __call__(self, **arguments: object) -> "Call":
@@ -46,15 +42,21 @@ class Kernel:
             values += value if isinstance(value, tuple) else (value,)
         return Call(self, values)
 
+    def __reduce__(self) -> Any:
+        return self.made_by or self.function.__name__
+
     @property
-    def address(self) -> int:
+    def is_compiled(self) -> bool:
+        return bool(self._address) or is_cached(self.name)
+
+    def load(self) -> int:
         """Where the machine code starts: a C function of one pointer to 64-bit arguments."""
         if not self._address:
-            with _LOADING:
-                self._address = self._address or self._load()
+            with LOADING:
+                self._address = self._address or self._link()
         return self._address
 
-    def _load(self) -> int:
+    def _link(self) -> int:
         code = cached(self.name, lambda: target_machine().emit_object(self.compile()))
         _linker().add_object_file(llvm.ObjectFileRef.from_data(code))
         _linker().finalize_object()
@@ -65,6 +67,20 @@ class Kernel:
         from tepal.engine.jit.compiler import compile_module
 
         return compile_module(self.function, list(self.parameters.values()), _INLINED, self.name)
+
+
+def variants(factory: F) -> F:
+    """Decorates a function that makes a kernel for each set of constants that it is given."""
+
+    @cache
+    @wraps(factory)
+    def make(*constants: object) -> Kernel:
+        kernel: Kernel = factory(*constants)
+        kernel.name = "-".join([kernel.name, *map(str, constants)])
+        kernel.made_by = make, constants
+        return kernel
+
+    return cast(F, make)
 
 
 @dataclass(slots=True)

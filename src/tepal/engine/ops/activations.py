@@ -1,11 +1,10 @@
 """Activation functions, each beside its slope in terms of the input x and the output y."""
 
 from collections.abc import Callable
-from functools import cache
 from math import inf, pi, sqrt
 from typing import NamedTuple
 
-from tepal.engine.jit.kernel import Kernel, inline
+from tepal.engine.jit.kernel import Kernel, inline, variants
 from tepal.engine.jit.vector import Vector, Vectors, splat, where
 from tepal.engine.ops.maths import exp, log, normal_cdf, softplus
 from tepal.engine.plan import Plan, Tensor
@@ -152,14 +151,21 @@ FUNCTIONS: dict[str, tuple[Function, Slope]] = {
 SLOPE_READS_INPUT = {"leaky_relu", "gelu", "log_sigmoid", "silu", "floored_log"}
 
 
-@cache
-def _kernels(name: str) -> tuple[Kernel, Kernel]:
-    function, slope = FUNCTIONS[name]
+@variants
+def _forward(name: str) -> Kernel:
+    function, _ = FUNCTIONS[name]
 
     @Kernel
     def forward(x: Vectors, y: Vectors, size: int, parameter: float) -> None:
         for i in range(size):
             y[i] = function(x[i], parameter)
+
+    return forward
+
+
+@variants
+def _backward(name: str) -> Kernel:
+    _, slope = FUNCTIONS[name]
 
     @Kernel
     def backward(
@@ -168,7 +174,7 @@ def _kernels(name: str) -> tuple[Kernel, Kernel]:
         for i in range(size):
             dx[i] = dy[i] * slope(x[i], y[i], parameter)
 
-    return forward, backward
+    return backward
 
 
 def activate(plan: Plan, x: Tensor, name: str, parameter: float = 0.0) -> Tensor:
@@ -178,7 +184,7 @@ def activate(plan: Plan, x: Tensor, name: str, parameter: float = 0.0) -> Tensor
     y = plan.tensor(x.shape, x.learns, Activated(name, x), passed)
     if name == "softmax":
         return _softmax(plan, x, y)
-    forward, backward = _kernels(name)
+    forward, backward = _forward(name), _backward(name)
     plan.emit(forward(x=x.buffer, y=y.buffer, size=x.size, parameter=parameter), x.size, only_for=y)
 
     @plan.on_gradient(y)

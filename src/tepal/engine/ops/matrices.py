@@ -8,9 +8,17 @@ from numpy.typing import NDArray
 
 from tepal.engine.host import LANES, REGISTERS, vectors_for
 from tepal.engine.jit.kernel import Call
-from tepal.engine.ops.products import SPARSE_DEPTH_AT_ONCE, Block, outer, product, sparse_product
+from tepal.engine.ops.products import SPARSE_DEPTH_AT_ONCE, outer, product, sparse_product
 
 Offsets = NDArray[np.int64]
+
+
+class Block(NamedTuple):
+    """A rectangle of sums that is held in registers."""
+
+    height: int
+    width: int
+
 
 NO_BIAS = (None, False, False)
 # Starting and storing a block, and adding up each of its vectors' lanes, in units of depth.
@@ -99,7 +107,7 @@ def multiply(
     if density < 1 and multiply_cost(p, k, m, density) < multiply_cost(p, k, m):
         kernel = sparse_product(min(SPARSE_HEIGHTS, key=lambda h: _sparse_cost(h, p, k, density)))
     else:
-        kernel = product(_best(PRODUCT_BLOCKS, p, m))
+        kernel = product(*_best(PRODUCT_BLOCKS, p, m))
     sizes = tuple(({"p": p, "k": k, "m": m} | used).values())
     return kernel(out=out, x=x, w=w, sizes=sizes, bias=bias, accumulate=accumulate)
 
@@ -107,7 +115,7 @@ def multiply(
 def correlate(out: Any, pitch: int, x: Matrix, dy: Matrix) -> Call:
     """out = xᵀ·dy, summed over the lanes."""
     sizes = len(x.rows), len(x.columns), len(dy.columns)
-    return outer(_best(OUTER_BLOCKS, *sizes[1:]))(out=out, pitch=pitch, x=x, dy=dy, sizes=sizes)
+    return outer(*_best(OUTER_BLOCKS, *sizes[1:]))(out=out, pitch=pitch, x=x, dy=dy, sizes=sizes)
 
 
 @lru_cache(1024)
@@ -122,6 +130,7 @@ def correlate_cost(p: int, k: int, m: int) -> float:
     return min(_cost(block, k, m) for block in OUTER_BLOCKS) * (p + LANE_SUM_OVERHEAD)
 
 
+@lru_cache(1024)
 def _best(blocks: tuple[Block, ...], rows: int, columns: int) -> Block:
     return min(blocks, key=lambda block: _cost(block, rows, columns))
 

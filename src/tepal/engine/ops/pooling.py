@@ -1,12 +1,11 @@
 """Max and average pooling."""
 
-from functools import cache
 from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
-from tepal.engine.jit.kernel import Kernel
+from tepal.engine.jit.kernel import Kernel, variants
 from tepal.engine.jit.vector import Floats, Indices, Vectors, keep_rolled, splat, where
 from tepal.engine.ops.activations import Activated, activate
 from tepal.engine.ops.movement import fill
@@ -22,7 +21,7 @@ class Pools(NamedTuple):
     channels: int
 
 
-@cache
+@variants
 def max_forward(remembers: bool) -> Kernel:
     @Kernel
     def max_forward(x: Vectors, y: Vectors, winners: Vectors, pools: Pools) -> None:

@@ -1,14 +1,14 @@
 """The register-blocked loops that do nearly all of a network's arithmetic.
 
 They find their operands through tables of offsets, in floats. So one loop is a dense layer, a
-convolution of any stride, or the gradient of either, depending on its tables.
+convolution of any stride, or the gradient of either, depending on its tables. Each holds a block of
+`height` × `width` sums in registers.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 from tepal.engine.host import LANES
-from tepal.engine.jit.kernel import Kernel
+from tepal.engine.jit.kernel import Kernel, variants
 from tepal.engine.jit.vector import (
     STACK_ITEMS,
     Floats,
@@ -51,17 +51,9 @@ class Bias(NamedTuple):
     by_row: bool
 
 
-class Block(NamedTuple):
-    """A rectangle of sums that is held in registers."""
-
-    height: int
-    width: int
-
-
-@cache
-def product(block: Block) -> Kernel:
+@variants
+def product(height: int, width: int) -> Kernel:
     """out[p, m] = bias + Σₖ x[p, k]·w[k, m], where x and out hold vectors and w numbers."""
-    height, width = block
 
     @Kernel
     def product(out: View, x: View, w: View, sizes: Sizes, bias: Bias, accumulate: bool) -> None:
@@ -108,7 +100,7 @@ def product(block: Block) -> Kernel:
     return product
 
 
-@cache
+@variants
 def sparse_product(height: int) -> Kernel:
     """`product` without a bias, skipping the zeros of w.
 
@@ -153,10 +145,9 @@ def sparse_product(height: int) -> Kernel:
     return sparse_product
 
 
-@cache
-def outer(block: Block) -> Kernel:
+@variants
+def outer(height: int, width: int) -> Kernel:
     """out[k, m] = Σₚ x[p, k]·dy[p, m], summed over the lanes as well."""
-    height, width = block
 
     @Kernel
     def outer(out: Floats, pitch: int, x: View, dy: View, sizes: Sizes) -> None:

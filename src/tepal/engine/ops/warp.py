@@ -1,11 +1,10 @@
 """Random rotations, shifts, zooms and flips. A run of them becomes one resampling."""
 
-from functools import cache
 from typing import NamedTuple
 
 from tepal.engine import memory
 from tepal.engine.host import LANES
-from tepal.engine.jit.kernel import Kernel, inline
+from tepal.engine.jit.kernel import Kernel, inline, variants
 from tepal.engine.jit.vector import (
     Floats,
     Integers,
@@ -147,7 +146,7 @@ def _locate(found: Neighbours, i: int, at: Vector, last: int) -> None:
     found.second_weight[i] = relu(1 - abs(at - first - 1), 0)
 
 
-@cache
+@variants
 def _resample(fill_mode: str) -> Kernel:
     fold, fills, wraps = FILL_MODES[fill_mode], fill_mode == "constant", fill_mode == "wrap"
 
