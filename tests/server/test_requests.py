@@ -181,12 +181,16 @@ def test_rows_are_counted_before_they_are_decoded(tables):
 def test_cells_are_counted_before_they_are_decoded(tables):
     unfinished = b'{"rows": [{"spare": [' + b"[]," * 60_001
     assert_refused(tables.post("/predict", content=unfinished, headers=AS_JSON), 413, "cells")
+    for array in (unfinished[9:], gzip.compress(unfinished[9:])):
+        assert_refused(tables.post("/predict", files={"file": array}), 413, "120,000 cells")
 
 
 def test_a_wide_model_takes_fewer_rows(table_model):
     with running(table_model, limits=Limits(cells=10 * len(ROW))) as address:
         allowed, refused = (
-            httpx.post(f"{address}/predict", content=csv_of(rows), trust_env=False)
+            httpx.post(
+                f"{address}/predict", content=csv_of(rows).replace(b",", b"\t"), trust_env=False
+            )
             for rows in (10, 11)
         )
     assert len(allowed.json()["predictions"]) == 10

@@ -37,6 +37,11 @@ def check(field: str, amount: float, limit: int, unit: str) -> None:
         )
 
 
+def count_cells(text: bytes) -> int:
+    """About how many values CSV or JSON holds, found without decoding it."""
+    return text.count(b",") + text.count(b"[")
+
+
 def bounded(request: Request, limit: int) -> Request:
     """The request, refused by its declared length or else as soon as too much has come."""
     declared = request.headers.get("content-length", "")

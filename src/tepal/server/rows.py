@@ -9,7 +9,7 @@ import msgspec
 
 from tepal.data.tables.spelling import listing, match_names
 from tepal.errors import TepalError
-from tepal.server.limits import Limits, check
+from tepal.server.limits import Limits, check, count_cells
 
 Row = dict[str, Any]
 Columns = dict[str, list[Any]]
@@ -25,10 +25,9 @@ _NESTED = frozenset({list, dict})
 
 def parse(body: bytes, features: Sequence[str], limits: Limits) -> Columns:
     """Each feature's value in each row. A row must name them all, so that a typo is no blank."""
-    # Before anything is decoded: each row opens a brace, and each value follows a comma or opener.
+    # Each row opens a brace, as does the body, so rows can be counted before any is decoded.
     check("rows", body.count(b"{") - 1, limits.rows, "rows")
-    if len(body) > limits.cells:
-        check("rows", body.count(b",") + body.count(b"["), limits.cells, "cells")
+    check("rows", count_cells(body), limits.cells, "cells")
     try:
         rows = _DECODER.decode(body.removeprefix(b"\xef\xbb\xbf")).rows
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

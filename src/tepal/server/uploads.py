@@ -20,7 +20,7 @@ from tepal.data.images.read import Upload
 from tepal.data.tables.formats.detection import COMPRESSED
 from tepal.data.tables.formats.parquet import unpacked_size
 from tepal.errors import TepalError
-from tepal.server.limits import Limits, check
+from tepal.server.limits import Limits, check, count_cells
 
 
 async def from_form(request: Request, limits: Limits) -> list[Upload]:
@@ -52,16 +52,17 @@ def tables(
     notes: list[str],
 ) -> Generator[Examples]:
     """The rows, in chunks. `notes` gains a sentence on any lines that are skipped."""
-    unpacked = 0
+    unpacked = cells = 0
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "upload")
         for upload in uploads:
             path.write_bytes(upload.content)
+            told: list[str] = []
             try:
-                for size in _unpacked_sizes(path, upload.content):
-                    unpacked += size
+                for size, values in _measured(path, upload.content):
+                    unpacked, cells = unpacked + size, cells + values
                     check(upload.name, unpacked, limits.unpacked_bytes, "unpacked bytes")
-                told: list[str] = []
+                    check(upload.name, cells, limits.cells, "cells")
                 yield from read_unlabelled(path, layout, options, tell=told.append)
                 notes += (f"{upload.name}: {note}" for note in told)
             except TepalError as error:
@@ -80,15 +81,14 @@ def _declared_pixels(content: bytes) -> float:
         return 0
 
 
-def _unpacked_sizes(path: Path, content: bytes) -> Iterator[int]:
-    """The sizes of its pieces, measured by unpacking, since a header may understate them."""
-    if content.startswith(b"PAR1"):
-        yield unpacked_size(path)
+def _measured(path: Path, content: bytes) -> Iterator[tuple[int, int]]:
+    """The unpacked bytes and the cells of each piece, by unpacking, since a header may lie."""
+    yield unpacked_size(path) if content.startswith(b"PAR1") else 0, count_cells(content)
     try:
         for stream in _packed_streams(content):
             with stream:
                 while piece := stream.read(2**20):
-                    yield len(piece)
+                    yield len(piece), count_cells(piece)
     except (*READ_ERRORS, ValueError, lzma.LZMAError) as error:
         raise TepalError(f"It cannot be unpacked: {error}.") from error
 
