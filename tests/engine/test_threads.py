@@ -116,3 +116,20 @@ def test_many_fits_leave_no_threads_or_programs_behind():
         outcome(2)
     assert alive()[0] <= programs + 1  # a helper may still be leaving the last one
     assert alive()[1] <= threads
+
+
+def test_a_lone_image_gets_the_same_answer_through_every_kind_of_pooling():
+    model = nn.Sequential(
+        [
+            nn.Input((12, 12, 1)),
+            layers.Rescaling(1 / 255),
+            layers.Conv2D(19, 3, activation="elu"),
+            layers.AveragePooling2D(3, 2, "same"),
+            layers.Conv2D(128, 2, activation="softmax"),
+            layers.Conv2D(128, 1),
+            layers.MaxPooling2D(3, 2, "same"),
+            layers.LeakyReLU(),
+            layers.GlobalMaxPooling2D(),
+        ]
+    )
+    np.testing.assert_array_equal(model.predict(X[3:4])[0], model.predict(X[:9])[3])

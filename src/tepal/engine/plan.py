@@ -31,6 +31,7 @@ class Tensor:
     learns: bool = False  # whether a trainable weight lies upstream
     origin: Any = None  # how it was made, for a later operation that can do better from the source
     density: float = 1.0  # the share of its values that are expected not to be zero
+    packed: "Tensor | None" = None  # for a lone sample: the same values with channels in the lanes
     gradients: list["Tensor"] = field(default_factory=list)  # one from each consumer
 
     @property

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tepal.engine.jit.kernel import Kernel, inline, variants
 from tepal.engine.jit.vector import Vector, Vectors, splat, where
 from tepal.engine.ops.maths import exp, log, normal_cdf, softplus
+from tepal.engine.ops.transposition import unpack
 from tepal.engine.plan import Plan, Tensor
 
 SELU_ALPHA, SELU_SCALE = 1.6732632423543772, 1.0507009873554805  # Klambauer et al., 2017
@@ -180,6 +181,10 @@ def _backward(name: str) -> Kernel:
 def activate(plan: Plan, x: Tensor, name: str, parameter: float = 0.0) -> Tensor:
     if name == "linear":
         return x
+    if x.packed and name != "softmax":
+        y = unpack(plan, activate(plan, x.packed, name, parameter), x.channels)
+        y.origin = Activated(name, x)
+        return y
     passed = RELU_DENSITY if name in ("relu", "capped_relu") else 1.0
     y = plan.tensor(x.shape, x.learns, Activated(name, x), passed)
     if name == "softmax":

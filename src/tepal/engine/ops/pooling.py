@@ -9,6 +9,7 @@ from tepal.engine.jit.kernel import Kernel, variants
 from tepal.engine.jit.vector import Floats, Indices, Vectors, keep_rolled, splat, where
 from tepal.engine.ops.activations import Activated, activate
 from tepal.engine.ops.movement import fill
+from tepal.engine.ops.transposition import unpack
 from tepal.engine.ops.windows import Window
 from tepal.engine.plan import Plan, Tensor
 
@@ -77,6 +78,8 @@ def average_backward(dy: Vectors, shares: Floats, dx: Vectors, pools: Pools, ove
 
 
 def max_pool(plan: Plan, x: Tensor, window: Window) -> Tensor:
+    if x.packed:
+        return unpack(plan, max_pool(plan, x.packed, window), x.channels)
     if isinstance(x.origin, Activated) and x.origin.name == "relu":
         # The two commute, gradients included, and this way relu has less to do.
         return activate(plan, max_pool(plan, x.origin.source, window), "relu")
@@ -86,6 +89,8 @@ def max_pool(plan: Plan, x: Tensor, window: Window) -> Tensor:
 
 
 def average_pool(plan: Plan, x: Tensor, window: Window) -> Tensor:
+    if x.packed:
+        return unpack(plan, average_pool(plan, x.packed, window), x.channels)
     # As in Keras, padding does not count in the divisor.
     shares = (1 / window.pixels_inside(x.shape)).astype(np.float32)
     pooling = _Pooling(plan, x, window, outside=0.0)

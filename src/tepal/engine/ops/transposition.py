@@ -81,5 +81,15 @@ def to_tiles(plan: Plan, y: Tensor, matrix: Matrix) -> None:
     plan.emit(transposed(_by_channel(y), matrix), TRANSPOSE_COST * y.size)
 
 
+def unpack(plan: Plan, packed: Tensor, channels: int, learns: bool = False) -> Tensor:
+    """A lone sample, from a tensor that has its channels in the lanes."""
+    y = plan.tensor((*packed.shape[:-1], channels), learns)
+    if not learns:
+        y.packed = packed  # what treats each channel alike can go on from there, in fewer vectors
+    sizes = {"positions": y.positions, "channels": channels, "pitch": packed.channels * LANES}
+    plan.emit(spread(matrix=packed.buffer, y=y.buffer, **sizes), y.size, only_for=y)
+    return y
+
+
 def _by_channel(x: Tensor) -> Matrix:
     return Matrix(x.buffer, spaced(x.channels, LANES), spaced(x.positions, x.channels * LANES))

@@ -2,7 +2,7 @@
 
 from tepal.engine.host import LANES
 from tepal.engine.memory import Variable
-from tepal.engine.operands import COUNT, Buffer
+from tepal.engine.operands import COUNT
 from tepal.engine.ops.matrices import (
     NO_BIAS,
     Matrix,
@@ -11,7 +11,7 @@ from tepal.engine.ops.matrices import (
     multiply,
     spaced,
 )
-from tepal.engine.ops.transposition import spread
+from tepal.engine.ops.transposition import unpack
 from tepal.engine.plan import Plan, Shape, Span, Tensor
 
 MOST_TILES_AT_ONCE = 24
@@ -47,26 +47,23 @@ class Linear:
 
     def forward(self, positions: Shape) -> Tensor:
         plan, bias = self.plan, self.bias
-        y = plan.tensor((*positions, self.filters), self.x.learns or plan.learns(self.kernel, bias))
+        learns = self.x.learns or plan.learns(self.kernel, bias)
         if plan.batch == 1 and self.work > LEAST_WORK_WORTH_SPREADING:
-            self._forward_one_sample(y)
-        else:
-            start = (bias.storage, True, False) if bias else NO_BIAS
-            out, p = self.outputs.on(y.buffer), COUNT * self.positions
-            plan.emit(
-                multiply(out, self.inputs, self.weights, bias=start, p=p), self.work, self.span
-            )
+            return unpack(plan, self._forward_one_sample(positions), self.filters, learns)
+        y = plan.tensor((*positions, self.filters), learns)
+        start = (bias.storage, True, False) if bias else NO_BIAS
+        out, p = self.outputs.on(y.buffer), COUNT * self.positions
+        plan.emit(multiply(out, self.inputs, self.weights, bias=start, p=p), self.work, self.span)
         return y
 
     def filters_in_lanes(self, data: object, rows: int) -> Matrix:
         return in_lanes(data, rows, self.filters, self.kernel.pitch)
 
-    def _forward_one_sample(self, y: Tensor) -> None:
+    def _forward_one_sample(self, positions: Shape) -> Tensor:
         """The same sums in the same order, with filters in the lanes that would stand empty."""
-        kernel, matrix = self.kernel, Buffer(1, self.positions * self.kernel.pitch)
-        out = self.filters_in_lanes(matrix, self.positions)
-        weights = self.filters_in_lanes(kernel.storage, self.taps)
+        y = self.plan.tensor((*positions, self.kernel.pitch // LANES))
+        out = self.filters_in_lanes(y.buffer, self.positions)
+        weights = self.filters_in_lanes(self.kernel.storage, self.taps)
         start = (self.bias.storage, False, True) if self.bias else NO_BIAS
         self.plan.emit(multiply(out.T, weights.T, self.windows.T, bias=start), self.work // LANES)
-        shape = {"positions": self.positions, "channels": self.filters, "pitch": kernel.pitch}
-        self.plan.emit(spread(matrix=matrix, y=y.buffer, **shape), y.size)
+        return y
