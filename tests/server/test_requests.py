@@ -115,6 +115,15 @@ def test_a_bad_table_is_refused_by_the_name_that_it_came_with(tables, content):
     assert "upload" not in response.text
 
 
+def test_no_damage_to_the_footer_of_parquet_ends_the_server(tables):
+    content, statuses = customers(3).to_parquet(store_schema=False), set()
+    footer = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
+    for place in range(footer, footer + 50):
+        damaged = content[:place] + bytes([content[place] ^ 6]) + content[place + 1 :]
+        statuses.add(tables.post("/predict", content=damaged).status_code)
+    assert {200, 422} <= statuses <= {200, 413, 422}
+
+
 def test_skipped_lines_of_an_upload_are_told(tables):
     assert "notes" not in tables.post("/predict", content=csv_of(20)).json()
     answered = tables.post("/predict", content=b"Customers in May\n" + csv_of(20)).json()

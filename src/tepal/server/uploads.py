@@ -18,7 +18,6 @@ from tepal.data.images.listing import READ_ERRORS
 from tepal.data.images.pixels import Shape
 from tepal.data.images.read import Upload
 from tepal.data.tables.formats.detection import COMPRESSED
-from tepal.data.tables.formats.parquet import unpacked_size
 from tepal.errors import TepalError
 from tepal.server.limits import Limits, check, count_cells
 
@@ -59,7 +58,7 @@ def tables(
             path.write_bytes(upload.content)
             told: list[str] = []
             try:
-                for size, values in _measured(path, upload.content):
+                for size, values in _measured(upload.content):
                     unpacked, cells = unpacked + size, cells + values
                     check(upload.name, unpacked, limits.unpacked_bytes, "unpacked bytes")
                     check(upload.name, cells, limits.cells, "cells")
@@ -81,16 +80,28 @@ def _declared_pixels(content: bytes) -> float:
         return 0
 
 
-def _measured(path: Path, content: bytes) -> Iterator[tuple[int, int]]:
+def _measured(content: bytes) -> Iterator[tuple[int, int]]:
     """The unpacked bytes and the cells of each piece, by unpacking, since a header may lie."""
-    yield unpacked_size(path) if content.startswith(b"PAR1") else 0, count_cells(content)
     try:
+        yield (
+            _measured_parquet(content) if content.startswith(b"PAR1") else (0, count_cells(content))
+        )
         for stream in _packed_streams(content):
             with stream:
                 while piece := stream.read(2**20):
                     yield len(piece), count_cells(piece)
     except (*READ_ERRORS, ValueError, lzma.LZMAError) as error:
         raise TepalError(f"It cannot be unpacked: {error}.") from error
+
+
+def _measured_parquet(content: bytes) -> tuple[int, int]:
+    from pyarrow.parquet import read_metadata
+
+    # By whole row groups: asked about a damaged column, Arrow ends the process.
+    about = read_metadata(io.BytesIO(content))
+    groups = [about.row_group(number) for number in range(about.num_row_groups)]
+    cells = sum(abs(group.num_rows) for group in groups) * about.num_columns
+    return max(sum(abs(group.total_byte_size) for group in groups), 8 * cells), cells
 
 
 def _packed_streams(content: bytes) -> Iterator[IO[bytes]]:
