@@ -162,9 +162,23 @@ def test_a_label_cannot_command_the_terminal(run):
     assert r"\x1b[2J[bold]" in run(f"train odd.csv {QUICK}").out
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_printing_to_a_full_disk_is_one_error(run, monkeypatch):
+    run(f"train data.csv {QUICK}")
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    command = [sys.executable, "-m", "tepal", "summary", "data.tepal"]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert re.fullmatch(r"Error: .*No space.*\n", done.stderr)
+
+
 @pytest.mark.parametrize("name", COMMANDS)
-def test_help_gives_an_example(run, name):
-    assert f"Example:\n    tepal {name} " in run(f"{name} --help").out
+def test_help_gives_examples_that_parse(run, name):
+    examples = re.findall(rf"^    tepal {name} ([^>\n]+)", run(f"{name} --help").out, re.MULTILINE)
+    assert examples
+    for example in examples:
+        assert COMMANDS[name].make_context(name, example.split()).args == []
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 
 from click import Abort, ClickException
@@ -32,4 +33,8 @@ def _run() -> int:
         error.show()
     except (TepalError, OSError, MemoryError) as error:
         print(f"Error: {printable(str(error)) or 'Out of memory.'}", file=sys.stderr)
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would try once more at exit, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 2

@@ -1,5 +1,6 @@
 """Each command parses, calls the library and presents. Heavy imports wait, so --help is quick."""
 
+import sys
 from collections.abc import Callable
 from json import dumps
 from typing import Any
@@ -39,6 +40,12 @@ def _example(*lines: str) -> str:
 @click.version_option(tepal.__version__, message="tepal %(version)s")
 def app() -> None:
     """Train, honestly score and deploy a neural classifier in seconds on a CPU."""
+
+
+@app.result_callback()
+def _flush(_: None) -> None:
+    """Now, while a full disk or a closed pipe can still be reported as such."""
+    sys.stdout.flush()
 
 
 def _command(examples: list[str], *parameters: Parameter) -> Callable[[Any], Command]:
