@@ -28,16 +28,13 @@ LARGEST_SIDE = 128
 def write_report(path: FilePath, subject: Subject) -> None:
     doubts = mistakes.both(subject)
     plots = {name: plot(subject) for name, (plot, _) in PLOTS.items() if name not in DOUBTS}
-    network: list[str] = []
-    if subject.pipeline:
-        subject.pipeline.members[0].summary(print_fn=network.append)
     html = _render(
         "page.html",
         subject,
         name=Path(path).stem,
         plots=plots,
         facts=subject.data and describe(subject.data),
-        network="\n".join(network),
+        network=subject.pipeline and subject.pipeline.members[0],
         doubts={
             name: mistakes.pictured(each) or mistakes.listed(each, subject)
             for name, each in doubts.items()

@@ -115,6 +115,12 @@ def test_resizing_keeps_proportions_and_pads_with_the_border():
     assert (pixels[:5] == 200).all()
 
 
+def test_a_closely_cut_shape_on_transparency_is_padded_with_its_paper():
+    letter = Image.new("RGBA", (4, 10), "black")
+    letter.putpixel((0, 0), (0, 0, 0, 0))
+    assert read(saved(letter))[5].tolist() == [255] * 4 + [0] * 4 + [255] * 4
+
+
 def test_a_large_jpeg_matches_its_full_decoding():
     content = saved(Image.fromarray(LEVELS).resize((2400, 2000)), "JPEG")
     np.testing.assert_allclose(read(content), read(Image.open(io.BytesIO(content))), atol=1)

@@ -1,3 +1,4 @@
+import os
 import pickle
 import shutil
 import sys
@@ -36,11 +37,12 @@ def test_numbered_classes_are_in_numeric_order(write_images):
 def test_strays_are_passed_over(write_images):
     hidden = "a/._x.png", "__MACOSX/a/x.png", ".ipynb_checkpoints/x.png"
     root = write_images("a/x.png", "b/x.png", "preview.png", *hidden)
-    (root / "a" / "Thumbs.db").write_bytes(b"\0")
+    for name in "Thumbs.db", "notes.txt":
+        (root / "a" / name).write_bytes(b"\0")
     (root / "empty").mkdir()
     dataset = load(root)
     assert contents(dataset) == {0: "a", 1: "b"}
-    assert "a/Thumbs.db, preview.png" in " ".join(dataset.notes)
+    assert ": a/notes.txt, preview.png" in " ".join(dataset.notes)
 
 
 def test_an_unreadable_image_is_left_out_of_training_but_stops_prediction(write_images):
@@ -184,14 +186,12 @@ def test_a_zipped_set_can_be_sent_to_another_process(write_images, tmp_path):
         assert Image.open(stream).getpixel((0, 0)) == 1
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
 def test_linked_folders_are_followed_but_not_in_circles(write_images, tmp_path):
     root = write_images("a/x.png", "b/x.png")
     (root / "b").rename(tmp_path / "elsewhere")
-    try:
-        (root / "b").symlink_to(tmp_path / "elsewhere")
-        (root / "a" / "up").symlink_to(root)
-    except OSError:
-        pytest.skip("needs symbolic links")
+    (root / "b").symlink_to(tmp_path / "elsewhere")
+    (root / "a" / "up").symlink_to(root)
     assert list(load(root).examples.names) == ["a/x.png", "b/x.png"]
 
 

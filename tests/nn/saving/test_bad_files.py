@@ -127,7 +127,7 @@ def test_what_is_not_a_model_is_named(tmp_path):
     (tmp_path / "text.h5").write_text("a,b\n1,2\n")
     network().save_weights(tmp_path / "w.weights.h5")
     for name, message in [
-        ("missing.h5", "No such file"),
+        ("missing.h5", r"Cannot load .*missing\.h5"),
         (".", "is a folder"),
         ("text.h5", "not a Keras file"),
         ("w.weights.h5", "only weights"),

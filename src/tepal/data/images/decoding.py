@@ -11,6 +11,7 @@ import sys
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 Source = str | bytes | Image.Image  # A file's path, its content, or an image.
+Decoded = tuple[Image.Image, str | None]  # With the colour that any transparency was laid on.
 Sheet = tuple[bytes, dict[int, str]]  # Pixels, and why each picture that failed did.
 
 # Pillow is held to these: for some others, such as EPS, it would run another program.
@@ -40,17 +41,18 @@ def sheet(sources: list[Source], shape: tuple[int, int, int]) -> Sheet:
     page, failures = Image.new("L", (width, height * len(sources))), {}
     for row, source in enumerate(sources):
         try:
-            image = decode(source, channels, detail=4 * max(height, width))
+            image, paper = decode(source, channels, detail=4 * max(height, width))
         except DECODE_ERRORS as error:
             failures[row] = reason(error)
             continue
         if image.mode == "RGB":
             page = in_mode(page, "RGB")
-        page.paste(_fitted(image, height, width), (0, row * height, width, (row + 1) * height))
+        image = _fitted(image, paper, height, width)
+        page.paste(image, (0, row * height, width, (row + 1) * height))
     return page.tobytes(), failures
 
 
-def decode(source: Source, channels: int, detail: int) -> Image.Image:
+def decode(source: Source, channels: int, detail: int) -> Decoded:
     """The picture upright, opaque, and in 8-bit grey or, with 3 `channels`, perhaps RGB.
 
     A JPEG decodes several times faster at a fraction of its size, so its longer side may come
@@ -64,8 +66,8 @@ def decode(source: Source, channels: int, detail: int) -> Image.Image:
     image.load()
     if image.info and (turn := _UPRIGHT.get(_orientation(image))) is not None:
         image = image.transpose(turn)
-    image = _opaque(_eight_bit(image))
-    return in_mode(image, "L") if channels == 1 else image
+    image, paper = _opaque(_eight_bit(image))
+    return in_mode(image, "L") if channels == 1 else image, paper
 
 
 def upright_size(source: Source) -> tuple[int, int]:
@@ -118,27 +120,29 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     return Image.fromarray(to_uint8(values, 65535 if sixteen_bit else white_level(values)))
 
 
-def _opaque(image: Image.Image) -> Image.Image:
+def _opaque(image: Image.Image) -> Decoded:
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
     if not image.has_transparency_data:
-        return in_mode(image, mode)
+        return in_mode(image, mode), None
     image = in_mode(image, "RGBA")
+    if image.getchannel("A").getextrema()[0] == 255:
+        return image.convert(mode), None
 
-    def laid_on(colour: str) -> Image.Image:
-        page = Image.new(mode, image.size, colour)
+    def laid_on(paper: str) -> Image.Image:
+        page = Image.new(mode, image.size, paper)
         page.paste(image, mask=image)
         return page
 
     on_white = laid_on("white")
     if min(band.getextrema()[0] for band in on_white.split()) < 192:
-        return on_white
+        return on_white, "white"
     # Whatever is there is nearly white itself, and would vanish on white.
     on_black = laid_on("black")
-    return on_black if on_black.getbbox() else on_white
+    return (on_black, "black") if on_black.getbbox() else (on_white, "white")
 
 
-def _fitted(image: Image.Image, height: int, width: int) -> Image.Image:
-    """The image in a frame, keeping its proportions; the rest takes its border's colour."""
+def _fitted(image: Image.Image, paper: str | None, height: int, width: int) -> Image.Image:
+    """The image in a frame, keeping its proportions; its paper or its border fills the rest."""
     if image.size == (width, height):
         return image
     scale = min(height / image.height, width / image.width)
@@ -146,7 +150,9 @@ def _fitted(image: Image.Image, height: int, width: int) -> Image.Image:
     image = image.resize(size, Image.Resampling.BILINEAR)
     if size == (width, height):
         return image
-    frame = Image.new(image.mode, (width, height), tuple(map(_border_level, image.split())))
+    # The border of a closely cut shape is mostly the shape itself.
+    colour = paper or tuple(map(_border_level, image.split()))
+    frame = Image.new(image.mode, (width, height), colour)
     frame.paste(image, ((width - image.width) // 2, (height - image.height) // 2))
     return frame
 

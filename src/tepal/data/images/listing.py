@@ -24,6 +24,7 @@ _IMAGE_SUFFIXES = (
     *(".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".tif", ".tiff", ".webp"),
     *(".pbm", ".pgm", ".ppm", ".pnm", ".avif", ".heic", ".heif"),
 )
+_SYSTEM_NAMES = {"__MACOSX", "__pycache__", "@eaDir", "Thumbs.db", "desktop.ini"}
 _DIGITS = re.compile(r"([0-9]{1,18})")
 _UTF8_NAME = 0x800  # A zip entry's flag.
 _ZIP_ENCODINGS = (  # That of macOS, and the code pages that Windows zips with.
@@ -147,4 +148,4 @@ def _member_names(members: list[zipfile.ZipInfo]) -> list[str]:
 
 
 def _visible(name: str) -> bool:
-    return not name.startswith(".") and name not in ("__MACOSX", "__pycache__", "@eaDir")
+    return not name.startswith(".") and name not in _SYSTEM_NAMES

@@ -41,7 +41,8 @@ class Resize(msgspec.Struct, frozen=True, tag="resize"):
     def sentence(self) -> str:
         return (
             f"Resize it to fit {self.width}×{self.height} pixels (bilinear, antialiased), keeping "
-            "its proportions and padding it evenly with the median colour of its border."
+            "its proportions and padding it evenly with the colour that it was laid on, or else "
+            "the median colour of its border."
         )
 
 

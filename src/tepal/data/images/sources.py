@@ -30,10 +30,12 @@ class Upload(NamedTuple):
 def holds_images(source: Any) -> bool:
     """Whether `source` is images, or an `(images, labels)` pair, rather than a table."""
     if isinstance(source, str | os.PathLike):
+        if is_image_name(os.fspath(source)):
+            return True
         path = Path(source)
         if path.suffix.lower() in (".npy", ".npz") and path.is_file():
             return npy.holds_image_array(path)
-        return _is_collection(path) or is_image_name(path.name) or idx.is_idx_name(path.name)
+        return _is_collection(path) or idx.is_idx_name(path.name)
     if _is_picture(source):
         return True
     if getattr(source, "ndim", None) == 1:  # Perhaps a column of paths.
@@ -134,6 +136,8 @@ def _pictures(item: Any, shape: Shape | None) -> list[Picture]:
 
 
 def _at_path(path: Path, shape: Shape | None) -> list[Picture] | NDArray[Any]:
+    if is_image_name(path.name) and path.is_file():
+        return [File(str(path), path)]
     parts, files = contents(path)
     if stems := [stem for stem, part in parts.items() if "images" in part]:
         train, test, _ = choose_parts(stems)

@@ -90,11 +90,9 @@ class Marks(msgspec.Struct, frozen=True):
 
     def unfamiliar(self, traits: Traits) -> NDArray[np.bool_]:
         """Which of the measured images are unlike the training images."""
-        outside = [
-            (traits[trait] < low) | (traits[trait] > high)
-            for trait, (low, high) in self.familiar.items()
-        ]
-        return np.asarray(np.any(outside, axis=0))
+        values = np.array([traits[trait] for trait in self.familiar]).T
+        low, high = np.array(list(self.familiar.values())).T
+        return np.asarray(((values < low) | (values > high)).any(axis=1))
 
 
 def _sample_of_each_class(labels: NDArray[Any], size: int) -> NDArray[np.intp]:

@@ -19,7 +19,7 @@ def redraw(picture: Picture, marks: Marks, shape: Shape) -> tuple[Pixels, list[s
     """The picture in the training images' form, and what that took. None if it is blank."""
     height, width, channels = shape
     try:
-        image = decode(source_of(picture), channels, DETAIL)
+        image, _ = decode(source_of(picture), channels, DETAIL)
     except DECODE_ERRORS as error:  # The file has changed since it was first read.
         raise undecodable(picture, error) from error
     ink = lift(in_mode(image, "L" if channels == 1 else "RGB"), marks.strokes)
