@@ -14,7 +14,7 @@ from sklearn.metrics import confusion_matrix
 from workflow.samples import SINGLE, bars, blobs
 
 import tepal
-from tepal.report.charts import LABEL_WIDTH, scale, shortened, text_width
+from tepal.report.axes import LABEL_WIDTH, scale, shortened, text_width
 from tepal.report.figures import FALLBACK_FONTS
 from tepal.report.plots import PLOTS
 

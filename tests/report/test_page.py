@@ -41,12 +41,12 @@ def test_a_report_has_every_part_and_needs_nothing_outside_itself(model, path):
 
 
 def test_the_network_is_listed_layer_by_layer_with_its_branches(path):
-    start = nn.Input((4,), name="in")
+    start = nn.Input((4,), name="input")
     merged = nn.layers.Add(name="sum")([start, nn.layers.Dense(4, name="side")(start)])
     network = nn.Model(start, nn.layers.Dense(2, activation="softmax", name="out")(merged))
     network.compile("adam", "sparse_categorical_crossentropy")
     tepal.train(clusters(["a", "b"], 60), recipe=network, epochs=1, report=path)
-    assert "side 4 in 20 sum 4 in, side out 2 sum 10 In all 30" in Page.at(path).text
+    assert "side 4 input 20 sum 4 input, side out 2 sum 10 In all 30" in Page.at(path).text
 
 
 def test_the_recipe_and_seed_on_the_page_give_the_same_model(model, path, tmp_path):

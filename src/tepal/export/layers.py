@@ -1,7 +1,7 @@
 """An ONNX rule for each layer. Images stay channels-last between layers, as in Keras."""
 
 from collections.abc import Callable
-from functools import reduce, singledispatch
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from tepal.engine.plan import Shape
 from tepal.errors import TepalError
 from tepal.export.graph import Graph, Value
 from tepal.nn import layers
+from tepal.nn.arrays import Array
 
 ACTIVATIONS: dict[str, Callable[[Graph, Value], Value]] = {
     "linear": lambda graph, x: x,
@@ -26,16 +27,57 @@ ACTIVATIONS: dict[str, Callable[[Graph, Value], Value]] = {
     "sigmoid": lambda graph, x: graph.Reciprocal(graph.Add(graph.Exp(graph.Neg(x)), float32(1))),
     "softmax": lambda graph, x: graph.Softmax(x),
 }
+_ONLY_IN_TRAINING = (
+    *(layers.Dropout, layers.RandomFlip),
+    *(layers.RandomRotation, layers.RandomTranslation, layers.RandomZoom),
+)
 
 
-@singledispatch
-def translate(layer: layers.Layer, graph: Graph, shape: Shape, *inputs: Value) -> Value:
-    """Append the layer as it acts in prediction. `shape` is of one sample of its first input."""
+def translate(layer: layers.Layer, graph: Graph, shape: Shape, x: Value, *others: Value) -> Value:
+    """Append the layer as it acts in prediction. `shape` is of one sample of `x`."""
+    match layer:
+        case nn.Model():
+            return _network(layer, graph, x)
+        case layers.Dense(activation=activation):
+            return ACTIVATIONS[activation](graph, _dense(graph, x, *layer.get_weights()))
+        case layers.Conv2D(activation=activation, window=window):
+            kernel, *bias = layer.get_weights()
+            y = _slide(graph, graph.Conv, window, shape, x, kernel.transpose(3, 2, 0, 1), *bias)
+            return ACTIVATIONS[activation](graph, y)
+        case layers.MaxPooling2D(window=window):
+            return _slide(graph, graph.MaxPool, window, shape, x)
+        case layers.AveragePooling2D(window=window):
+            return _slide(graph, graph.AveragePool, window, shape, x)
+        case layers.GlobalMaxPooling2D(keepdims=keepdims):
+            return graph.ReduceMax(x, [1, 2], keepdims=keepdims)
+        case layers.GlobalAveragePooling2D(keepdims=keepdims):
+            return graph.ReduceMean(x, [1, 2], keepdims=keepdims)
+        case layers.BatchNormalization():
+            return _normalization(layer, graph, x)
+        case layers.Rescaling(scale=scale, offset=offset):
+            return graph.Add(graph.Mul(x, float32(scale)), float32(offset))
+        case layers.Activation(activation=activation):
+            return ACTIVATIONS[activation](graph, x)
+        case layers.ReLU(max_value=cap) if cap is not None:
+            return graph.Clip(x, float32(0), float32(cap))
+        case layers.ReLU(negative_slope=slope) | layers.LeakyReLU(negative_slope=slope):
+            return graph.LeakyRelu(x, alpha=float(slope)) if slope else graph.Relu(x)
+        case layers.ELU(alpha=alpha):
+            return graph.Elu(x, alpha=float(alpha))
+        case layers.Softmax():
+            return graph.Softmax(x)
+        case layers.Flatten() | layers.Reshape():
+            return graph.Reshape(x, [0, *layer.output_for(shape)])  # 0 keeps the number of rows
+        case layers.Add():
+            return reduce(graph.Add, others, x)
+        case layers.Concatenate(axis=axis):
+            return graph.Concat(x, *others, axis=axis)
+    if isinstance(layer, _ONLY_IN_TRAINING):
+        return x
     raise TepalError(f"{layer.title} cannot be exported to ONNX.")
 
 
-@translate.register
-def _network(network: nn.Model, graph: Graph, shape: Shape, x: Value) -> Value:
+def _network(network: nn.Model, graph: Graph, x: Value) -> Value:
     values = {network.input: x}
     for symbol in network.symbols[1:]:
         inputs = [values[source] for source in symbol.inputs]
@@ -43,110 +85,19 @@ def _network(network: nn.Model, graph: Graph, shape: Shape, x: Value) -> Value:
     return values[network.output]
 
 
-@translate.register(layers.InputLayer)
-@translate.register(layers.Dropout)
-@translate.register(layers.RandomFlip)
-@translate.register(layers.RandomRotation)
-@translate.register(layers.RandomTranslation)
-@translate.register(layers.RandomZoom)
-def _unchanged(layer: layers.Layer, graph: Graph, shape: Shape, x: Value) -> Value:
-    return x
-
-
-@translate.register
-def _dense(layer: layers.Dense, graph: Graph, shape: Shape, x: Value) -> Value:
-    kernel, *bias = layer.get_weights()
-    if bias:
+def _dense(graph: Graph, x: Value, kernel: Array, bias: Array | None = None) -> Value:
+    if bias is not None:
         # As the weight of a leading 1, the bias starts the sum, as it does in the engine. Added
         # last it rounds otherwise, which on unscaled columns moves probabilities by over 1e-5.
-        x, kernel = graph.Pad(x, [1, 0], float32(1), [-1]), np.vstack([*bias, kernel])
-    return ACTIVATIONS[layer.activation](graph, graph.MatMul(x, kernel))
+        x, kernel = graph.Pad(x, [1, 0], float32(1), [-1]), np.vstack([bias, kernel])
+    return graph.MatMul(x, kernel)
 
 
-@translate.register
-def _convolution(layer: layers.Conv2D, graph: Graph, shape: Shape, x: Value) -> Value:
-    kernel, *bias = layer.get_weights()
-    y = _slide(graph, graph.Conv, layer.window, shape, x, kernel.transpose(3, 2, 0, 1), *bias)
-    return ACTIVATIONS[layer.activation](graph, y)
-
-
-@translate.register
-def _max_pooling(layer: layers.MaxPooling2D, graph: Graph, shape: Shape, x: Value) -> Value:
-    return _slide(graph, graph.MaxPool, layer.window, shape, x)
-
-
-@translate.register
-def _average_pooling(layer: layers.AveragePooling2D, graph: Graph, shape: Shape, x: Value) -> Value:
-    return _slide(graph, graph.AveragePool, layer.window, shape, x)
-
-
-@translate.register
-def _global_max(layer: layers.GlobalMaxPooling2D, graph: Graph, shape: Shape, x: Value) -> Value:
-    return graph.ReduceMax(x, [1, 2], keepdims=layer.keepdims)
-
-
-@translate.register
-def _global_average(
-    layer: layers.GlobalAveragePooling2D, graph: Graph, shape: Shape, x: Value
-) -> Value:
-    return graph.ReduceMean(x, [1, 2], keepdims=layer.keepdims)
-
-
-@translate.register
-def _normalization(layer: layers.BatchNormalization, graph: Graph, shape: Shape, x: Value) -> Value:
+def _normalization(layer: layers.BatchNormalization, graph: Graph, x: Value) -> Value:
     weights = {weight.name: weight.numpy() for weight in layer.weights}
     factor = weights.get("gamma", 1) / np.sqrt(weights["moving_variance"] + layer.epsilon)
     y = graph.Mul(graph.Sub(x, weights["moving_mean"]), factor)
     return graph.Add(y, weights["beta"]) if layer.center else y
-
-
-@translate.register
-def _rescaling(layer: layers.Rescaling, graph: Graph, shape: Shape, x: Value) -> Value:
-    return graph.Add(graph.Mul(x, float32(layer.scale)), float32(layer.offset))
-
-
-@translate.register
-def _activation(layer: layers.Activation, graph: Graph, shape: Shape, x: Value) -> Value:
-    return ACTIVATIONS[layer.activation](graph, x)
-
-
-@translate.register
-def _relu(layer: layers.ReLU, graph: Graph, shape: Shape, x: Value) -> Value:
-    if layer.max_value is not None:
-        return graph.Clip(x, float32(0), float32(layer.max_value))
-    slope = float(layer.negative_slope)
-    return graph.LeakyRelu(x, alpha=slope) if slope else graph.Relu(x)
-
-
-@translate.register
-def _leaky_relu(layer: layers.LeakyReLU, graph: Graph, shape: Shape, x: Value) -> Value:
-    return graph.LeakyRelu(x, alpha=float(layer.negative_slope))
-
-
-@translate.register
-def _elu(layer: layers.ELU, graph: Graph, shape: Shape, x: Value) -> Value:
-    return graph.Elu(x, alpha=float(layer.alpha))
-
-
-@translate.register
-def _softmax(layer: layers.Softmax, graph: Graph, shape: Shape, x: Value) -> Value:
-    return graph.Softmax(x)
-
-
-@translate.register(layers.Flatten)
-@translate.register(layers.Reshape)
-def _reshape(layer: layers.Layer, graph: Graph, shape: Shape, x: Value) -> Value:
-    return graph.Reshape(x, [0, *layer.output_for(shape)])  # 0 keeps the number of rows
-
-
-@translate.register
-def _add(layer: layers.Add, graph: Graph, shape: Shape, *inputs: Value) -> Value:
-    return reduce(graph.Add, inputs)
-
-
-@translate.register
-def _concatenate(layer: layers.Concatenate, graph: Graph, shape: Shape, *inputs: Value) -> Value:
-    return graph.Concat(*inputs, axis=layer.axis)
 
 
 def _slide(

@@ -5,25 +5,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from tepal.report.charts import (
-    BLUE,
-    GREY,
-    PALETTE,
-    WHITE,
-    WIDE,
-    Area,
-    Axis,
-    Chart,
-    Label,
-    Line,
-    Mark,
-    Plot,
-    Point,
-    bars,
-    box,
-    listing,
-    scale,
-)
+from tepal.report.axes import Axis, listing, scale
+from tepal.report.charts import WIDE, Area, Chart, Label, Line, Mark, Plot, Point, bars, box
+from tepal.report.colours import BLUE, GREY, PALETTE, WHITE
 from tepal.report.subject import Subject
 
 MOST_ROWS_OF_BARS = 20

@@ -8,22 +8,9 @@ from numpy.typing import NDArray
 
 from tepal.data import Column, Table
 from tepal.data.tables.dates import spell_date
-from tepal.report.charts import (
-    BLUE,
-    GREY,
-    INK,
-    NARROW,
-    PALETTE,
-    Area,
-    Chart,
-    Line,
-    Mark,
-    Plot,
-    bars,
-    box,
-    listing,
-    scale,
-)
+from tepal.report.axes import listing, scale
+from tepal.report.charts import NARROW, Area, Chart, Line, Mark, Plot, bars, box
+from tepal.report.colours import BLUE, GREY, INK, PALETTE
 from tepal.report.separation import ranked_columns
 from tepal.report.subject import Subject
 from tepal.workflow.plain_text import counted_rows

@@ -14,7 +14,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Patch
 from matplotlib.text import Text
 
-from tepal.report.charts import WIDE, Area, Chart, Dot, Label, Line, Picture, shortened
+from tepal.report.axes import shortened
+from tepal.report.charts import WIDE, Area, Chart, Dot, Label, Line, Picture
 from tepal.report.plots import plot_named
 from tepal.report.subject import Subject
 

@@ -3,25 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.report.charts import (
-    BLUE,
-    GREY,
-    INK,
-    MEDIUM,
-    ORANGE,
-    WHITE,
-    WIDE,
-    Area,
-    Chart,
-    Dot,
-    Label,
-    Line,
-    Mark,
-    Plot,
-    box,
-    listing,
-    scale,
-)
+from tepal.report.axes import listing, scale
+from tepal.report.charts import MEDIUM, WIDE, Area, Chart, Dot, Label, Line, Mark, Plot, box
+from tepal.report.colours import BLUE, GREY, INK, ORANGE, WHITE
 from tepal.report.subject import Subject
 from tepal.workflow.plain_text import counted_rows
 from tepal.workflow.record import Score

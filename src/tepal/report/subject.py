@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from tepal.data import Dataset
-from tepal.report.charts import GREY, PALETTE
+from tepal.report.colours import GREY, PALETTE
 from tepal.report.importance import Importance, permutation_importance
 from tepal.workflow.pipeline import Pipeline
 from tepal.workflow.record import Evidence, Record, Score, Scorer

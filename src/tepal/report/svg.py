@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from tepal.report.charts import Area, Chart, Dot, Label, Line, Mark, Point, shortened
+from tepal.report.axes import shortened
+from tepal.report.charts import Area, Chart, Dot, Label, Line, Mark, Point
 
 TOP = 8
 

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tepal.report.charts import BLUE, NARROW, ORANGE, Chart, Dot, Line, Mark, Plot, Point, scale
+from tepal.report.axes import scale
+from tepal.report.charts import NARROW, Chart, Dot, Line, Mark, Plot, Point
+from tepal.report.colours import BLUE, ORANGE
 from tepal.report.subject import Subject
 from tepal.workflow.fitting.progress import Curves
 

@@ -134,7 +134,7 @@ def _opaque(image: Image.Image) -> Decoded:
         return page
 
     on_white = laid_on("white")
-    if min(band.getextrema()[0] for band in on_white.split()) < 192:
+    if any(any(band.histogram()[:192]) for band in on_white.split()):
         return on_white, "white"
     # Whatever is there is nearly white itself, and would vanish on white.
     on_black = laid_on("black")

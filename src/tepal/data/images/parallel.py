@@ -51,7 +51,8 @@ class Decoder:
                 self.failures[row] = error
             else:
                 # Pillow reads an opened image on first use, which two threads must not do at once.
-                (small if size < _SMALL_BYTES or getattr(picture, "tile", 0) else large).append(row)
+                unread = getattr(picture, "tile", None)
+                (small if size < _SMALL_BYTES or unread else large).append(row)
         yield from in_threads(self._run, _in_lots(large, 4))
 
         all_files = all(isinstance(self.pictures[row], File) for row in small)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from tepal.errors import TepalError
@@ -11,8 +12,6 @@ from tepal.nn.saving.files import explaining, read_model, warner, write_model
 
 def from_keras(model: Any, custom_objects: Mapping[str, Any] | None = None) -> Model:
     """A copy of a Keras model, with its weights, compile settings and optimiser's state."""
-    from tempfile import TemporaryDirectory
-
     if not any("keras" in cls.__module__ for cls in type(model).__mro__ if hasattr(cls, "save")):
         raise TepalError(
             f"from_keras expects a Keras model, but received a {type(model).__name__}. "
@@ -25,8 +24,6 @@ def from_keras(model: Any, custom_objects: Mapping[str, Any] | None = None) -> M
 
 def to_keras(network: Model) -> Any:
     """A copy in Keras 3, with the weights, compile settings and optimiser's state."""
-    from tempfile import TemporaryDirectory
-
     try:
         import keras
     except ImportError as error:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import count, takewhile
-from typing import Protocol
 
 from tepal.engine.memory import Variable
 from tepal.errors import TepalError
@@ -22,15 +21,7 @@ KERAS_STATE, OWN_STATE = "optimizer_weights", "tepal_optimizer_weights"
 FOLDER, EARLY_FOLDER = "layers", "_layer_checkpoint_dependencies"
 
 
-class Layout(Protocol):
-    def write(self, network: Graph, optimizer: list[Array]) -> None: ...
-
-    def weights(self, network: Graph, by_name: bool) -> dict[Variable, Array]: ...
-
-    def optimizer(self) -> list[Array]: ...
-
-
-def layout_of(tree: Tree) -> Layout:
+def layout_of(tree: Tree) -> "Named | Numbered":
     if "model_weights" in tree.groups:
         return Named(tree, "model_weights")
     return Named(tree, "") if "layer_names" in tree.groups[""] else Numbered(tree)

@@ -40,7 +40,7 @@ def lift(image: Image.Image, strokes: bool) -> Ink | None:
     look alike.
     """
     image = _reduced(image, DETAIL)
-    levels: Plane = np.divide(np.atleast_3d(image), 255, dtype=np.float32)
+    levels: Plane = np.divide(np.atleast_3d(np.asarray(image)), 255, dtype=np.float32)
     if np.ptp(levels, axis=(0, 1)).max() < _LEAST_CONTRAST / 2:
         return None
     uneven = bool(np.ptp(border(levels), axis=0).max() > 0.02)
