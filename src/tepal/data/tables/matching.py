@@ -40,7 +40,8 @@ def unlabelled_tables(
             tell(note)
         if len(grid):
             rows += len(grid)
-            yield _examples(grid, layout, options)
+            examples = _examples(grid, layout, options)
+            yield from examples.chunks() if isinstance(examples, Table) else [examples]
     if not rows:
         raise TepalError("There are no rows to predict.")
 

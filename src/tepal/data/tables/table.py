@@ -23,6 +23,7 @@ NUMERIC = ("number", "boolean", "date")
 NEITHER = 0.5
 """A boolean's value for a word that is neither yes nor no, which only new rows can have."""
 _VALUES_IN_CACHE = 2**17
+_CHUNK_CELLS, _FEWEST_CHUNK_ROWS = 2**19, 2**11
 _MOST_COPIED = 2**21
 """So many numbers are cheap to copy, which spares a model's plots from later edits to its data."""
 _ALL = slice(None)
@@ -123,12 +124,19 @@ class Table:
         return len(self.lines)
 
     def take(self, rows: Rows) -> Table:
-        return replace(
-            self,
-            categories={name: column.take(rows) for name, column in self.categories.items()},
-            lines=self.lines[rows],
-            picked=(np.arange(len(self)) if self.picked is None else self.picked)[rows],
-        )
+        categories = {name: column.take(rows) for name, column in self.categories.items()}
+        part = replace(self, categories=categories, lines=self.lines[rows])
+        if self.picked is None and isinstance(rows, slice):
+            naming = None if self.naming is None else self.naming.take(rows)
+            return replace(part, stored=self.stored[:, rows], naming=naming)
+        return replace(part, picked=(np.arange(len(self)) if self.picked is None else self.picked)[rows])
+
+    def chunks(self) -> Iterator[Table]:
+        """The rows in order, in parts that take little memory to encode."""
+        step = max(_FEWEST_CHUNK_ROWS, _CHUNK_CELLS // len(self.layout.used))
+        if len(self) <= step:
+            return iter([self])
+        return (self.take(slice(start, start + step)) for start in range(0, len(self), step))
 
     def swapped(self, name: str, donor: Table) -> Table:
         """These rows, with one feature taken from as many other rows."""

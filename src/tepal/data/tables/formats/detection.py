@@ -122,14 +122,18 @@ def _read_text(data: IO[bytes], options: ReadOptions, known: Collection[str]) ->
 
 
 def _detect_encoding(data: IO[bytes]) -> str:
-    from chardet import EncodingEra, detect
-
-    # Lines of ASCII only dilute the evidence. Zero bytes mean that lines cannot be told apart yet.
     blocks = iter(lambda: data.read(2**16) + data.readline(2**16), b"")
     sample = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-    if b"\0" not in sample:
-        sample = b"".join(line for line in sample.splitlines(keepends=True) if not line.isascii())
     data.seek(0)
+    if not sample:
+        return "utf-8"
+    from chardet import EncodingEra, detect
+
+    # Lines of ASCII, numbers and repeats only dilute the evidence. Zero bytes hide the lines.
+    if b"\0" not in sample:
+        lines = b"\n".join(line for line in sample.splitlines() if not line.isascii())
+        cells = dict.fromkeys(re.split(rb"[,;\t\n]", lines))
+        sample = b"".join(cell + b" " for cell in cells if cell.strip(b"0123456789."))
     encoding = detect(sample, encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True)["encoding"]
     if encoding is None:
         raise TepalError("It is not text, Excel, Parquet or NumPy data.")

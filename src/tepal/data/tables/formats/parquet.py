@@ -38,6 +38,6 @@ def _opened(path: Path) -> Iterator[Any]:
 
     try:
         with path.open("rb") as file:
-            yield parquet.ParquetFile(file)
+            yield parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**16)
     except (ArrowException, OSError) as error:
         raise TepalError(f"It is not Parquet that can be opened: {error}") from error
