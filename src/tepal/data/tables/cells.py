@@ -71,7 +71,7 @@ class Cells:
     @classmethod
     def of_codes(cls, codes: NDArray[np.integer[Any]], distinct: list[Any]) -> Cells:
         """A code is a position in `distinct`, or −1 for a blank."""
-        return cls.of_values([*distinct, ""]).take(codes)
+        return cls.of_values([*distinct, ""]).take(codes.astype(np.intp, copy=False))
 
     @classmethod
     def of_array(cls, array: NDArray[Any]) -> Cells:

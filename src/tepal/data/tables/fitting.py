@@ -32,17 +32,14 @@ class Survey(NamedTuple):
 
     @classmethod
     def of(cls, table: Table, encoding: Encoding) -> Self:
-        count = len(table.stored)
-        parts = (table.part(rows=rows) for rows in runs(len(table), count // 8, fewest=1024))
-        lows, highs, gaps = zip(*map(extremes, parts), strict=True)
-        low, high = np.nan_to_num(np.array([np.fmin.reduce(lows), np.fmax.reduce(highs)], float))
+        low, high, blanks = extremes(table.stored, table.picked)
         sample = _sample(table)
         measures = [
             _measures(sample.part(features).astype(np.float64, order="C"), encoding)
-            for features in runs(count, len(sample), fewest=8)
+            for features in runs(len(blanks), len(sample), fewest=8)
         ]
         middle, spread, edges = map(np.concatenate, zip(*measures, strict=True))
-        return cls(low, high, np.any(gaps, axis=0), middle, spread, edges)
+        return cls(np.nan_to_num(low), np.nan_to_num(high), blanks > 0, middle, spread, edges)
 
 
 def number_steps(table: Table, survey: Survey, encoding: Encoding) -> Iterator[Step]:

@@ -47,14 +47,15 @@ def judge_categories(column: Column, values: Categories, grid: Grid) -> Column:
 
 def judge_numbers(columns: Sequence[Column], numbers: Stored, grid: Grid) -> Iterator[Column]:
     """Also leave out what only numbers the rows."""
-    lows, highs, gaps = extremes(numbers)
-    fractional = has_fraction(numbers[:, :20])
+    lows, highs, blanks = extremes(numbers)
+    varied, fractional = (blanks > 0) | (lows < highs), has_fraction(numbers[:, :20])
     firsts = (next(iter(grid.columns)), unnamed(1))
     for place, unjudged in enumerate(columns):
-        missing = int(np.count_nonzero(np.isnan(numbers[place]))) if gaps[place] else 0
-        column = _judge_gaps(unjudged, missing, missing > 0 or lows[place] < highs[place], grid)
+        column = _judge_gaps(unjudged, int(blanks[place]), varied[place], grid)
         counting = column.role == "feature" and column.kind == "number" and not fractional[place]
-        reason = counting and _numbering(column.name, numbers[place], column.name in firsts)
+        reason = counting and _numbering(
+            column.name, numbers[place], lows[place], highs[place], column.name in firsts
+        )
         yield replace(column, role="identifier", reason=reason) if reason else column
 
 
@@ -101,7 +102,7 @@ def _judge_gaps(column: Column, missing: int, varied: bool, grid: Grid) -> Colum
     return column if varied else replace(column, role="ignored", reason="constant")
 
 
-def _numbering(name: str, values: Stored, first: bool) -> str:
+def _numbering(name: str, values: Stored, low: float, high: float, first: bool) -> str:
     """Why these numbers name rows and measure nothing, if they do. Being distinct is no reason."""
     head = values[:_SAMPLE_ROWS]
     head = head[~np.isnan(head)]
@@ -110,7 +111,7 @@ def _numbering(name: str, values: Stored, first: bool) -> str:
     distinct = len(np.unique(head)) / len(head)
     if distinct <= 0.25:
         return ""
-    from_one = np.nanmin(values) in (0, 1)
+    from_one = low in (0, 1)
     if np.mean(np.diff(head) == 1) > 0.9 and (first or from_one or hint == "counter"):
         return "a row number"
     if hint in ("identifier", "row"):
@@ -120,6 +121,6 @@ def _numbering(name: str, values: Stored, first: bool) -> str:
     if distinct < 1 or not first or len(head) < 20:
         return ""
     # Row numbers stay recognisable after the rows were shuffled or filtered.
-    span = float(np.nanmax(values)) - float(np.nanmin(values)) + 1
+    span = high - low + 1
     filtered = name == unnamed(1) and span <= 5 * len(values)
     return "a row number" if filtered or (from_one and span == len(values)) else ""

@@ -129,7 +129,9 @@ class Table:
         if self.picked is None and isinstance(rows, slice):
             naming = None if self.naming is None else self.naming.take(rows)
             return replace(part, stored=self.stored[:, rows], naming=naming)
-        return replace(part, picked=(np.arange(len(self)) if self.picked is None else self.picked)[rows])
+        return replace(
+            part, picked=(np.arange(len(self)) if self.picked is None else self.picked)[rows]
+        )
 
     def chunks(self) -> Iterator[Table]:
         """The rows in order, in parts that take little memory to encode."""
@@ -164,12 +166,7 @@ class Table:
 
     def part(self, features: slice = _ALL, rows: slice = _ALL) -> Stored:
         """Some of the numbers, as they are stored. Not to be written to."""
-        stored = self.stored[features]
-        if self.picked is None:
-            return stored[:, rows]
-        picked = self.picked[rows]
-        # `take` is the faster, but it would first copy an array that is not contiguous.
-        return stored.take(picked, 1) if stored.flags.c_contiguous else stored[:, picked]
+        return _gathered(self.stored[features], self.picked, rows)
 
     def blocks(self, names: Sequence[str]) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """Copies of these features as [names, rows], in runs of rows that fit the cache."""
@@ -209,12 +206,26 @@ def stacked(columns: Sequence[Stored]) -> Stored:
     return np.array(columns)
 
 
-def extremes(numbers: Stored) -> tuple[Stored, Stored, NDArray[np.bool_]]:
-    """The lowest and the highest value of each feature, and whether it has a blank."""
-    low = numbers.min(axis=1)
-    if (gappy := np.isnan(low)).any():
-        low = np.fmin.reduce(numbers, axis=1)
-    return low, np.fmax.reduce(numbers, axis=1), gappy
+def extremes(
+    numbers: Stored, picked: NDArray[np.intp] | None = None
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.intp]]:
+    """The lowest and the highest value of each feature, and how many blanks it has."""
+    low, high = np.full((2, len(numbers)), np.nan)
+    blanks = np.zeros(len(numbers), np.intp)
+    for rows in runs(numbers.shape[1] if picked is None else len(picked), len(numbers), fewest=256):
+        part = np.ascontiguousarray(_gathered(numbers, picked, rows))
+        low = np.fmin(low, np.fmin.reduce(part, axis=1))
+        high = np.fmax(high, np.fmax.reduce(part, axis=1))
+        if (blank := np.isnan(part)).any():
+            blanks += np.bitwise_count(np.packbits(blank, axis=1)).sum(axis=1, dtype=np.intp)
+    return low, high, blanks
+
+
+def _gathered(numbers: Stored, picked: NDArray[np.intp] | None, rows: slice) -> Stored:
+    if picked is None:
+        return numbers[:, rows]
+    # `take` is the faster, but it would first copy an array that is not contiguous.
+    return numbers.take(picked[rows], 1) if numbers.flags.c_contiguous else numbers[:, picked[rows]]
 
 
 def _comparable_bits(values: Stored) -> NDArray[np.uint64]:

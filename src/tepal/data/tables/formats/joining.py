@@ -18,55 +18,60 @@ def join(chunks: Iterable[Grid]) -> Grid:
     first, second = next(remaining), next(remaining, None)
     if second is None:
         return first
-    columns: defaultdict[str, _GrowingCells] = defaultdict(_GrowingCells)
-    notes: list[str] = []
-    lines, rows = [], 0
+    texts: defaultdict[str, _Texts] = defaultdict(_Texts)
+    numbers, lines, notes = _Numbers(), [], dict[str, None]()
     for chunk in chain([first, second], remaining):
-        check_size(max(rows + len(chunk), chunk.declared_rows), len(chunk.columns))
+        check_size(max(numbers.rows + len(chunk), chunk.declared_rows), len(chunk.columns))
         for name, cells in chunk.columns.items():
-            columns[name].put(rows, cells)
+            texts[name].put(numbers.rows, cells)
+        numbers.append(chunk)
         lines.append(chunk.lines)
-        notes += chunk.notes
-        rows += len(chunk)
-    # The numbers end up in one array, where `stacked` finds them. Unused rows cost no memory.
-    numbers = np.empty((len(columns), rows))
-    return replace(
-        first,
-        columns={
-            name: columns.pop(name).cells(row)
-            for name, row in zip(list(columns), numbers, strict=True)
-        },
-        notation=chunk.notation,
-        lines=np.concatenate(lines),
-        notes=tuple(dict.fromkeys(notes)),
-    )
+        notes |= dict.fromkeys(chunk.notes)
+    numbers_of = dict(zip(numbers.names, numbers.matrix().T, strict=True))
+    no_text = np.zeros(numbers.rows, np.int32)
+    columns = {name: texts.pop(name).cells(no_text, numbers_of.get(name)) for name in list(texts)}
+    return replace(chunk, columns=columns, lines=np.concatenate(lines), notes=tuple(notes))
 
 
-class _GrowingCells:
+class _Texts:
+    """The words of one column."""
+
     def __init__(self) -> None:
         self._code_of = {"": 0}
         self._codes: dict[int, NDArray[np.int32]] = {}
-        self._numbers = bytearray()  # Unlike an array, it grows in place.
 
     def put(self, row: int, cells: Cells) -> None:
         if len(cells.words) > 1:
             recoded = [self._code_of.setdefault(word, len(self._code_of)) for word in cells.words]
             self._codes[row] = np.array(recoded, np.int32).take(cells.codes)
-        if cells.numbers is not None:
-            self._pad_numbers(row)
-            self._numbers += np.ascontiguousarray(cells.numbers, np.float64).data
 
-    def cells(self, numbers: NDArray[np.float64]) -> Cells:
-        """The whole column, with its numbers moved to `numbers` if it has any."""
-        codes = np.zeros(len(numbers), np.int32)
+    def cells(self, no_text: NDArray[np.int32], numbers: NDArray[np.float64] | None) -> Cells:
+        codes = no_text.copy() if self._codes else no_text
         for row, part in self._codes.items():
             codes[row : row + len(part)] = part
-        if not self._numbers:
-            return Cells(codes, list(self._code_of))
-        self._pad_numbers(len(numbers))
-        numbers[:] = np.frombuffer(self._numbers)
         return Cells(codes, list(self._code_of), numbers)
 
-    def _pad_numbers(self, rows: int) -> None:
-        if gap := rows - len(self._numbers) // 8:
-            self._numbers += np.full(gap, np.nan).data
+
+class _Numbers:
+    """The numbers of all columns that have any, row after row, where a table can use them."""
+
+    def __init__(self) -> None:
+        self.names: dict[str, None] = {}
+        self.rows = 0
+        self._bytes = bytearray()  # Unlike an array, it grows in place.
+
+    def matrix(self) -> NDArray[np.float64]:
+        return np.frombuffer(self._bytes).reshape(self.rows, len(self.names))
+
+    def append(self, chunk: Grid) -> None:
+        given = {
+            n: cells.numbers for n, cells in chunk.columns.items() if cells.numbers is not None
+        }
+        if new := [name for name in given if name not in self.names]:
+            blanks = np.full((self.rows, len(new)), np.nan)
+            self._bytes = bytearray(np.hstack([self.matrix(), blanks]).tobytes())
+            self.names |= dict.fromkeys(new)
+        blank = np.full(len(chunk), np.nan)
+        part = np.array([given.get(name, blank) for name in self.names], np.float64)
+        self._bytes += part.T.tobytes()
+        self.rows += len(chunk)
