@@ -15,7 +15,6 @@ from tepal.data.sources import (
     read_unlabelled,
     row_names,
 )
-from tepal.data.tables.matching import Layout
 from tepal.data.tables.preprocessing import Field, TablePreprocessing
 from tepal.data.tables.table import Column, Table, TableLayout
 
@@ -28,7 +27,6 @@ __all__ = [
     "Flags",
     "ImagePreprocessing",
     "Images",
-    "Layout",
     "Predictions",
     "Preprocessing",
     "ReadOptions",

@@ -42,6 +42,9 @@ def with_labels(values, **options):
         ("term", cycle("36 months", "60 months"), "number", ""),
         ("answer", cycle("I do not agree at all", "I agree for the most part"), "category", ""),
         ("start date", 45_000 + SHUFFLED * 3, "date", ""),
+        ("DOB", 30_000 + SHUFFLED * 3, "date", ""),
+        ("createdAt", 45_000 + SHUFFLED / 7, "date", ""),
+        ("amount updated", 45_000 + SHUFFLED * 3, "number", ""),
         ("date", 20_240_101 + SHUFFLED % 28, "date", ""),
         ("n", np.arange(ROWS), "number", "a row number"),
         ("", np.sort(SHUFFLED[:60].tolist() + list(range(200, 260))), "number", "a row number"),
@@ -112,6 +115,13 @@ def test_a_column_that_gives_the_label_away_is_named(leak):
     assert "'status' alone gives the label away" in warning
 
 
+def test_a_leak_is_found_among_many_columns_and_classes():
+    x, y = RANDOM.normal(size=(3000, 40)), RANDOM.integers(12, size=3000)
+    x[:, 17] += 20 * y
+    (warning,) = load((x, y)).warnings
+    assert "'column_18'" in warning
+
+
 def test_a_strong_or_sorted_column_is_no_leak():
     assert load("iris").warnings == ()
     assert load({"k": cycle("p", "q"), "label": np.sort(BASE["label"])}).warnings == ()
@@ -129,6 +139,11 @@ def test_a_strong_or_sorted_column_is_no_leak():
         (cycle("Yes", "Yes", "yes ", "No"), ("No", "Yes")),
         (cycle("type 10", "type 2"), ("type 2", "type 10")),
         (cycle(*"aAbBcCdDeE"), tuple("AaBbCcDdEe")),
+        (cycle(*"aAbB"), tuple("AaBb")),
+        (cycle("AA", "Aa", "Aa", "aa"), ("AA", "Aa", "aa")),
+        (cycle(*"YyYNnN"), ("N", "Y")),
+        (cycle(*"AAAAAaBBBBBb"), ("A", "B")),
+        (cycle("Cat", "Cat", "cat", "Dog", "Dog", "dog"), ("Cat", "Dog")),
         (["rare", *cycle("p", "q")[1:]], ("p", "q", "rare")),
     ],
 )

@@ -306,6 +306,22 @@ def test_an_encoding_is_stated_and_can_be_given(saved):
         load(saved(SAVED["cp1252"]), ReadOptions(encoding="utf-8"))
 
 
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [("crème", "cp1252"), ("año niño", "cp1252"), ("São João", "cp1252"), ("Łódź żółty", "cp1250")],
+)
+def test_a_few_words_that_repeat_show_their_encoding(saved, words, encoding):
+    labels = [*words.split(), "other"]
+    rows = [[f"K{row}", row / 7, labels[row % len(labels)]] for row in range(90)]
+    path = saved(text(header=["id", "x", "label"], rows=rows).encode(encoding))
+    assert set(load(path).classes) == set(labels)
+
+
+def test_masked_values_are_missing():
+    x = np.ma.masked_equal([[0.5, -1], [-1, 2.5], [1.5, 3.5]], -1)
+    np.testing.assert_array_equal(load((x, list("aba"))).examples.numbers.T, x.filled(np.nan))
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(TepalError, match=r"absent\.csv: there is no such file"):
         load(tmp_path / "absent.csv")
@@ -381,6 +397,28 @@ class TestLargeFiles:
         lines[7000] = line
         with pytest.raises(TepalError, match=message):
             load(saved("\n".join(lines)))
+
+    def test_a_wide_table_keeps_its_labels_and_loses_its_totals(self, saved):
+        x = np.random.default_rng(0).normal(size=(64, 1200)).round(4)
+        frame = pd.DataFrame(x).add_prefix("x").assign(label=["+1", "-1"] * 32)
+        totals = ",".join(["Total", *map(str, x.sum(axis=0)[1:].round(4)), ""])
+        for footer in ("", "\n\n", totals):
+            dataset = load(saved(frame.to_csv(index=False) + footer))
+            assert (x == dataset.examples.numbers.T).all()
+            assert dataset.classes == ("-1", "+1")
+
+    def test_a_decimal_mark_that_no_cell_shows_is_asked_for(self, saved):
+        rows = [f"{1 + row % 9},{100 + row % 899};{'ab'[row % 2]}" for row in range(30_000)]
+        with pytest.raises(TepalError, match="--decimal"):
+            load(saved("\n".join(["n;label", *rows])))
+
+    def test_the_layout_does_not_depend_on_who_tokenises(self, saved, monkeypatch):
+        frame, _ = self.lines()
+        path = saved(frame.assign(count=frame.index % 7).to_csv(index=False))
+        in_bulk = load(path).examples.layout
+        monkeypatch.setattr(delimited, "_BLOCK", 2**23)
+        monkeypatch.setattr(delimited, "_EACH_COLUMN", 2**23)
+        assert load(path).examples.layout == in_bulk
 
     def test_labels_that_first_appear_late_keep_their_spelling(self, saved):
         rows = [f"{row % 97 / 8},0{row // 9000}" for row in range(27_000)]

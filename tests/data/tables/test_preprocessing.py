@@ -1,5 +1,7 @@
 """Encoding tables, against scikit-learn and NumPy."""
 
+import tracemalloc
+
 import msgspec
 import numpy as np
 import pandas as pd
@@ -88,6 +90,33 @@ def test_many_rows_encode_as_each_does_alone():
         RANDOM.integers(200, size=30_000),
     )
     assert (fitted.apply(table.take(rows))[0] == fitted.apply(table)[0][rows]).all()
+
+
+@pytest.mark.parametrize("way", ["array", "frame", "file"])
+def test_a_large_array_is_encoded_where_it_lies(way, tmp_path):
+    x = np.random.default_rng(0).standard_normal((60_000, 101), np.float32)
+    x[:, -1] = x[:, 0] > x[:, 1]
+    np.save(tmp_path / "x.npy", x)
+    frame = pd.DataFrame(x[:, :-1]).assign(label=x[:, -1].astype(int))
+    source = {"array": x, "frame": frame, "file": tmp_path / "x.npy"}[way]
+    tracemalloc.start()
+    table = load(source).examples.take(np.arange(1, len(x)))
+    features, _ = fit_preprocessing(table).apply(table)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1.5 * features.nbytes
+    np.testing.assert_allclose(features, StandardScaler().fit_transform(x[1:, :-1]), atol=1e-5)
+
+
+def test_a_large_frame_is_predicted_in_chunks_with_its_names_and_flags():
+    fitted, rows = fit_preprocessing(load(FRAME).examples), np.arange(300_000) % 200
+    frame = FRAME.iloc[rows].reset_index(drop=True).assign(id=np.arange(len(rows)))
+    frame.loc[len(rows) - 1, "c"] = 1e6
+    *others, last = read_unlabelled(frame, fitted.layout)
+    features, flags = fitted.apply(last)
+    assert len(others) > 1
+    assert (last.names[-1], list(flags)) == ("299999", [len(last) - 1])
+    assert (features[:-1] == fitted.apply(load(FRAME).examples)[0][rows[-len(last) : -1]]).all()
 
 
 def test_what_training_never_saw_is_flagged_on_its_row():

@@ -19,11 +19,9 @@ from numpy.typing import NDArray
 
 from tepal.data.dataset import Rows
 from tepal.data.tables.limits import check_size
+from tepal.data.tables.matrix import Stored
 from tepal.data.tables.numerals import decimal_shown_by
 from tepal.data.tables.spelling import NO_VALUE, spell
-
-Stored = NDArray[np.floating[Any]]
-"""Numbers as float64, or as float32 where their source has no more digits than that."""
 
 EXACT_INTEGERS = 2**53
 """From here on, a float cannot hold every digit."""
@@ -69,7 +67,7 @@ class Cells:
         return column if codes is None else column.take(codes)
 
     @classmethod
-    def of_codes(cls, codes: NDArray[np.integer[Any]], distinct: list[Any]) -> Cells:
+    def of_codes(cls, codes: NDArray[Any], distinct: list[Any]) -> Cells:
         """A code is a position in `distinct`, or −1 for a blank."""
         return cls.of_values([*distinct, ""]).take(codes.astype(np.intp, copy=False))
 

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from tepal.data.options import Encoding, Scaling
 from tepal.data.tables.limits import MAX_CATEGORIES
+from tepal.data.tables.matrix import extremes, runs
 from tepal.data.tables.steps import Cycles, Floats, MarkBlanks, OneHot, Ramps, Scale, Step
-from tepal.data.tables.table import Categories, Table, extremes, runs
+from tepal.data.tables.table import Categories, Table
 
 _SAMPLE_ROWS = 100_000
 """Enough to place a mean or a quantile within a hundredth of a deviation."""

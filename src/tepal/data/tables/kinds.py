@@ -5,17 +5,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
-from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data.options import ReadOptions
 from tepal.data.tables import dates, numerals
-from tepal.data.tables.cells import Cells, Grid, Stored
+from tepal.data.tables.cells import Cells, Grid
+from tepal.data.tables.matrix import Stored, stacked
 from tepal.data.tables.names import hint_of
 from tepal.data.tables.spelling import NO_NUMBER, NO_VALUE, value_key
-from tepal.data.tables.table import NEITHER, Categories, Column, Table, TableLayout, stacked
+from tepal.data.tables.table import NEITHER, Categories, Column, Table, TableLayout
 from tepal.errors import TepalError
 
 TRUTH = dict.fromkeys(["true", "yes", "t", "y", "1"], 1.0) | dict.fromkeys(
@@ -87,8 +87,8 @@ class ColumnReader:
         """[columns, rows], from the grid's columns of the same names or else of `names`."""
         pairs = list(zip(columns, names or [column.name for column in columns], strict=True))
         plain = [self.grid.columns[n].plain if c.kind == "number" else None for c, n in pairs]
-        if pairs and all(values is not None for values in plain):
-            numbers = stacked(cast(list[Stored], plain))
+        if 0 < len(ready := [values for values in plain if values is not None]) == len(pairs):
+            numbers = stacked(ready)
         else:
             numbers = np.empty((len(pairs), len(self.grid)))
             for row, values, pair in zip(numbers, plain, pairs, strict=True):

@@ -14,9 +14,10 @@ from tepal.data.tables import roles
 from tepal.data.tables.kinds import ColumnReader
 from tepal.data.tables.limits import MAX_CATEGORIES
 from tepal.data.tables.matching import dataset_like, groups_of, whole_grid
+from tepal.data.tables.matrix import stacked
 from tepal.data.tables.pictured import images_in
 from tepal.data.tables.spelling import listing, resolve
-from tepal.data.tables.table import NUMERIC, Column, Table, TableLayout, stacked
+from tepal.data.tables.table import NUMERIC, Column, Table, TableLayout
 from tepal.data.tables.targets import check_is_classes, guess_target, labelled_rows
 from tepal.errors import TepalError
 

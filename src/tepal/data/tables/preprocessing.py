@@ -16,8 +16,9 @@ from tepal.data.options import Encoding
 from tepal.data.tables.dates import spell_date
 from tepal.data.tables.fitting import Survey, category_step, number_steps
 from tepal.data.tables.limits import MAX_ENCODED_VALUES
+from tepal.data.tables.matrix import runs
 from tepal.data.tables.steps import MarkBlanks, OneHot, Step
-from tepal.data.tables.table import NEITHER, Column, Kind, Table, TableLayout, runs
+from tepal.data.tables.table import NEITHER, Column, Kind, Table, TableLayout
 from tepal.errors import TepalError
 
 _FAR = 0.5

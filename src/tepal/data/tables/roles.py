@@ -8,10 +8,11 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from tepal.data.tables.cells import Grid, Stored, unnamed
+from tepal.data.tables.cells import Grid, unnamed
+from tepal.data.tables.matrix import Stored, extremes
 from tepal.data.tables.names import hint_of
 from tepal.data.tables.numerals import has_fraction
-from tepal.data.tables.table import Categories, Column, Table, extremes
+from tepal.data.tables.table import Categories, Column, Table
 
 _SAMPLE_ROWS = 5_000
 _NAMELESS = unnamed(0).removesuffix("0")

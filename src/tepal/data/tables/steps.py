@@ -7,7 +7,7 @@ starts as zeros.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator
 from functools import cached_property
 
 import msgspec
@@ -24,24 +24,31 @@ CLIP = 1e15
 """Keeps a wild value finite in float32, through the network's products too."""
 
 
-class Scale(msgspec.Struct, frozen=True, dict=True, tag="scale"):
+class _NumberStep(msgspec.Struct, frozen=True, dict=True):
+    columns: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        if (
+            len({len(field) for field in msgspec.structs.astuple(self) if type(field) is not bool})
+            > 1
+        ):
+            raise ValueError("a step needs one value for each of its columns")
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+
+class Scale(_NumberStep, frozen=True, tag="scale"):
     """z = clip((x − center) / scale, ±CLIP), with `fill` for a blank x.
 
     `squash` then gives z / √(1 + (z/3)²), the smooth clipping of RealMLP.
     """
 
-    columns: tuple[str, ...]
     fill: tuple[float, ...]
     center: tuple[float, ...]
     scale: tuple[float, ...]
     squash: bool
-
-    def __post_init__(self) -> None:
-        _check_lengths(self.columns, self.fill, self.center, self.scale)
-
-    @property
-    def width(self) -> int:
-        return len(self.columns)
 
     @cached_property
     def _arrays(self) -> Floats:
@@ -55,38 +62,24 @@ class Scale(msgspec.Struct, frozen=True, dict=True, tag="scale"):
             out[rows] = values.T
 
 
-class MarkBlanks(msgspec.Struct, frozen=True, tag="mark_blanks"):
+class MarkBlanks(_NumberStep, frozen=True, tag="mark_blanks"):
     """1 where the number is blank, else 0."""
-
-    columns: tuple[str, ...]
-
-    @property
-    def width(self) -> int:
-        return len(self.columns)
 
     def encode(self, table: Table, out: Features) -> None:
         for rows, values in table.blocks(self.columns):
             out[rows] = np.isnan(values).T
 
 
-class Ramps(msgspec.Struct, frozen=True, dict=True, tag="ramps"):
+class Ramps(_NumberStep, frozen=True, tag="ramps"):
     """clip((x − start) / (end − start), 0, 1), with `fill` for a blank x.
 
     A column is listed once for each of its bins, which makes the piecewise-linear encoding of
     Gorishniy, Rubachev and Babenko.
     """
 
-    columns: tuple[str, ...]
     fill: tuple[float, ...]
     start: tuple[float, ...]
     end: tuple[float, ...]
-
-    def __post_init__(self) -> None:
-        _check_lengths(self.columns, self.fill, self.start, self.end)
-
-    @property
-    def width(self) -> int:
-        return len(self.columns)
 
     @cached_property
     def _arrays(self) -> Floats:
@@ -97,14 +90,10 @@ class Ramps(msgspec.Struct, frozen=True, dict=True, tag="ramps"):
             out[rows] = values.clip(0, 1, out=values).T
 
 
-class Cycles(msgspec.Struct, frozen=True, tag="cycles"):
+class Cycles(_NumberStep, frozen=True, tag="cycles"):
     """sin(2π x / period) for every column, then the cosines; both 0 for a blank x."""
 
-    columns: tuple[str, ...]
     period: tuple[float, ...]
-
-    def __post_init__(self) -> None:
-        _check_lengths(self.columns, self.period)
 
     @property
     def width(self) -> int:
@@ -165,8 +154,3 @@ def _rescaled(
         values -= origin
         values /= unit
         yield rows, values
-
-
-def _check_lengths(*lists: Sized) -> None:
-    if len(set(map(len, lists))) > 1:
-        raise ValueError("a step needs one value for each of its columns")

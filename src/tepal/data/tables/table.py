@@ -10,11 +10,11 @@ from typing import Literal
 
 import msgspec
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from tepal.data.dataset import Rows
-from tepal.data.tables.cells import Cells, Stored
+from tepal.data.tables.cells import Cells
+from tepal.data.tables.matrix import Stored, gathered, runs
 
 Kind = Literal["number", "boolean", "date", "category", "text"]
 Role = Literal["feature", "target", "identifier", "group", "time", "ignored"]
@@ -22,17 +22,12 @@ NUMERIC = ("number", "boolean", "date")
 """The kinds held as numbers: a boolean is 0 or 1, and a date is days since 1970."""
 NEITHER = 0.5
 """A boolean's value for a word that is neither yes nor no, which only new rows can have."""
-_VALUES_IN_CACHE = 2**17
-_CHUNK_CELLS, _FEWEST_CHUNK_ROWS = 2**19, 2**11
-_MOST_COPIED = 2**21
-"""So many numbers are cheap to copy, which spares a model's plots from later edits to its data."""
 _ALL = slice(None)
 # SplitMix64's constants, as arrays because NumPy takes those in half the time of scalars.
-_GAMMA, _LAST_SHIFT = np.array(0x9E3779B97F4A7C15, np.uint64), np.array(31, np.uint64)
-_STIRS = [
-    (np.array(shift, np.uint64), np.array(factor, np.uint64))
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB))
-]
+_GAMMA, _FIRST, _SECOND, _30, _27, _31 = (
+    np.array(constant, np.uint64)
+    for constant in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB, 30, 27, 31)
+)
 
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -129,16 +124,13 @@ class Table:
         if self.picked is None and isinstance(rows, slice):
             naming = None if self.naming is None else self.naming.take(rows)
             return replace(part, stored=self.stored[:, rows], naming=naming)
-        return replace(
-            part, picked=(np.arange(len(self)) if self.picked is None else self.picked)[rows]
-        )
+        picked = np.arange(len(self)) if self.picked is None else self.picked
+        return replace(part, picked=picked[rows])
 
     def chunks(self) -> Iterator[Table]:
         """The rows in order, in parts that take little memory to encode."""
-        step = max(_FEWEST_CHUNK_ROWS, _CHUNK_CELLS // len(self.layout.used))
-        if len(self) <= step:
-            return iter([self])
-        return (self.take(slice(start, start + step)) for start in range(0, len(self), step))
+        parts = list(runs(len(self), len(self.layout.used), fewest=2**11, values=2**19))
+        return map(self.take, parts) if len(parts) > 1 else iter([self])
 
     def swapped(self, name: str, donor: Table) -> Table:
         """These rows, with one feature taken from as many other rows."""
@@ -166,7 +158,7 @@ class Table:
 
     def part(self, features: slice = _ALL, rows: slice = _ALL) -> Stored:
         """Some of the numbers, as they are stored. Not to be written to."""
-        return _gathered(self.stored[features], self.picked, rows)
+        return gathered(self.stored[features], self.picked, rows)
 
     def blocks(self, names: Sequence[str]) -> Iterator[tuple[slice, NDArray[np.float64]]]:
         """Copies of these features as [names, rows], in runs of rows that fit the cache."""
@@ -189,45 +181,6 @@ class Table:
         return state
 
 
-def runs(count: int, values_each: int, fewest: int = 1) -> Iterator[slice]:
-    """Cuts so many rows or columns into runs whose values fit the cache."""
-    step = max(fewest, _VALUES_IN_CACHE // max(1, values_each))
-    return (slice(start, start + step) for start in range(0, count, step))
-
-
-def stacked(columns: Sequence[Stored]) -> Stored:
-    """[columns, rows]. Many numbers that already lie so in one array or file are not copied."""
-    first, shape = columns[0], (len(columns), len(columns[0]))
-    if len(columns) * len(first) > _MOST_COPIED and first.base is not None:
-        homes = {(id(column.base), column.dtype, column.strides) for column in columns}
-        steps = set(np.diff([column.ctypes.data for column in columns]).tolist())
-        if len(homes) == len(steps) == 1:
-            return as_strided(first, shape, (*steps, *first.strides), writeable=False)
-    return np.array(columns)
-
-
-def extremes(
-    numbers: Stored, picked: NDArray[np.intp] | None = None
-) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.intp]]:
-    """The lowest and the highest value of each feature, and how many blanks it has."""
-    low, high = np.full((2, len(numbers)), np.nan)
-    blanks = np.zeros(len(numbers), np.intp)
-    for rows in runs(numbers.shape[1] if picked is None else len(picked), len(numbers), fewest=256):
-        part = np.ascontiguousarray(_gathered(numbers, picked, rows))
-        low = np.fmin(low, np.fmin.reduce(part, axis=1))
-        high = np.fmax(high, np.fmax.reduce(part, axis=1))
-        if (blank := np.isnan(part)).any():
-            blanks += np.bitwise_count(np.packbits(blank, axis=1)).sum(axis=1, dtype=np.intp)
-    return low, high, blanks
-
-
-def _gathered(numbers: Stored, picked: NDArray[np.intp] | None, rows: slice) -> Stored:
-    if picked is None:
-        return numbers[:, rows]
-    # `take` is the faster, but it would first copy an array that is not contiguous.
-    return numbers.take(picked[rows], 1) if numbers.flags.c_contiguous else numbers[:, picked[rows]]
-
-
 def _comparable_bits(values: Stored) -> NDArray[np.uint64]:
     """Formats keep different numbers of digits, but all keep those of a float32."""
     if values.dtype != np.float32:
@@ -242,7 +195,8 @@ def _mix(state: NDArray[np.uint64], bits: NDArray[np.uint64]) -> None:
     """One round of SplitMix64 (Steele, Lea and Flood, 2014), in place."""
     state ^= bits
     state += _GAMMA
-    for shift, factor in _STIRS:
-        state ^= state >> shift
-        state *= factor
-    state ^= state >> _LAST_SHIFT
+    state ^= state >> _30
+    state *= _FIRST
+    state ^= state >> _27
+    state *= _SECOND
+    state ^= state >> _31

@@ -65,6 +65,8 @@ class RegularRows:
         return [] if blank.any() or len(blank) != lines else columns
 
     def _tokenise(self, data: bytes) -> list[Cells]:
+        from concurrent.futures import ThreadPoolExecutor
+
         import pyarrow as pa
         from pyarrow import csv
 
@@ -73,16 +75,17 @@ class RegularRows:
         types = dict.fromkeys(get_args(Holds), pa.dictionary(pa.int32(), pa.string()))
         types |= dict.fromkeys(numeric, pa.float64()) | {"nothing": pa.null()}
         fields = {str(field): types[holds] for field, holds in enumerate(self.holds)}
+        # Each block has a cost for each column, so a wide table takes larger ones.
+        settings = (
+            csv.ReadOptions(column_names=list(fields), block_size=2**20 + 2**11 * len(fields)),
+            csv.ParseOptions(delimiter=self.separator, newlines_in_values=b'"' in data),
+            csv.ConvertOptions(
+                column_types=fields, null_values=_BLANKS, decimal_point=self.decimal
+            ),
+        )
         try:
-            table = csv.read_csv(
-                pa.py_buffer(data),
-                # Each block has a cost for each column, so a wide table takes larger ones.
-                csv.ReadOptions(column_names=list(fields), block_size=2**20 + 2**11 * len(fields)),
-                csv.ParseOptions(delimiter=self.separator, newlines_in_values=b'"' in data),
-                csv.ConvertOptions(
-                    column_types=fields, null_values=_BLANKS, decimal_point=self.decimal
-                ),
-            )
+            with ThreadPoolExecutor(1) as aside:  # On the main thread, Arrow can swallow Ctrl-C.
+                table = aside.submit(csv.read_csv, pa.py_buffer(data), *settings).result()
         except pa.ArrowInvalid:
             return []
         places = [field for field, holds in enumerate(self.holds) if holds in numeric]

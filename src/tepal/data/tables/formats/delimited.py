@@ -11,8 +11,8 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
-from typing import TextIO
+from itertools import chain
+from typing import Any, TextIO
 
 from tepal.data.options import ReadOptions
 from tepal.data.tables.cells import Grid
@@ -28,6 +28,8 @@ _TAIL = 2**13
 _IMPORTING_ARROW, _EACH_COLUMN = 2**21, 2**8
 """What Arrow costs before it reads anything, in characters that `csv` reads meanwhile."""
 _LONGEST_LINE = 2**24
+_END = "\uffff"
+"""Put after the last line, where only a value with an open quote takes it in."""
 _SEPARATORS = "\t;|, "
 """On a tie the earlier wins, since it is the less likely to be part of a value."""
 _BADLY_SPLIT = re.compile(r"[\t;|]|,(?! [^\W\d])|\d +[-.]?\d")
@@ -59,9 +61,15 @@ def read_delimited(
             yield first.take(slice(0))
     else:
         yield first
+    yield from _read_bulk(block, stream, line, outline, regular)
+
+
+def _read_bulk(
+    block: str, stream: TextIO, line: int, outline: Outline, regular: RegularRows
+) -> Iterator[Grid]:
+    # Totals and footnotes may lurk in the last lines, which must be enough to judge them by.
+    tail = _TAIL + 64 * outline.width
     while block:
-        # Totals and footnotes may lurk in the last lines, which must be enough to judge them by.
-        tail = _TAIL + 64 * outline.width
         following = read_lines(stream, _BLOCK)
         if len(following) < min(tail, _BLOCK):
             block, following = (block + following).rstrip("\n"), ""
@@ -71,7 +79,7 @@ def read_delimited(
             line, block = line + len(columns[0]), block[end:]
         if block:
             rest = io.StringIO(following)
-            records, line = _tokenise(block, chain(rest, stream), separator, line)
+            records, line = _tokenise(block, chain(rest, stream), regular.separator, line)
             following = rest.read() or read_lines(stream, _BLOCK)
             yield outline.grid(records, last=not following)
         block = following
@@ -81,7 +89,7 @@ def _end_of_data(block: str, tail: int, outline: Outline, line: int) -> int:
     """The end of the last block, or the start of its last lines if they are not all data."""
     start = block.rfind("\n", 0, -tail) + 1
     with suppress(csv.Error):
-        rows = _reader(io.StringIO(block[start:]), outline.separator or ",", strict=False)
+        rows = _reader(io.StringIO(block[start:]), outline.separator or ",")
         if outline.is_all_data(list(enumerate(rows, line))):
             return len(block)
     return start
@@ -110,7 +118,7 @@ def _sniff_separator(head: str) -> str:
     def score(separator: str) -> float:
         rows: list[list[str]] = []
         with suppress(csv.Error):
-            rows.extend(_reader(lines, separator, strict=False))
+            rows.extend(_reader(lines, separator))
         if (width := usual_length(rows)) < 2:
             return 0
         cells = [cell.strip() for row in (*rows[-10:], *rows[:1]) for cell in row[:50]]
@@ -124,10 +132,10 @@ def _sniff_separator(head: str) -> str:
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
-def _reader(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
+def _reader(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _tokenise(
@@ -135,24 +143,14 @@ def _tokenise(
 ) -> tuple[list[Record], int]:
     """The block's records and the next line's number. Reads on if the block ends inside quotes."""
     records: list[Record] = []
-    lines = io.StringIO(block).readlines()
-    first, taken, exhausted = line, 0, False
-
-    def feed() -> Iterator[str]:
-        nonlocal taken, exhausted
-        for text in chain(lines, stream):
-            taken += 1
-            yield text
-        exhausted = True
-
+    first, lines = line, io.StringIO(block).readlines()
+    reader = _reader(chain(lines, stream, [_END]), separator)
     with suppress(csv.Error):  # Raised when a quoted value runs on past the limit on its size.
-        for cells in islice(_reader(feed(), separator, strict=False), len(lines)):
-            if exhausted:
+        while reader.line_num < len(lines):
+            if (cells := next(reader)) and cells[-1].endswith(_END):
                 break
             records.append((line, cells))
-            line = first + taken
-            if taken >= len(lines):
-                break
+            line = first + reader.line_num
     if line < first + len(lines):
         raise TepalError(f"Line {line} opens a quote that is never closed, or has a huge value.")
     return records, line

@@ -129,11 +129,11 @@ def _detect_encoding(data: IO[bytes]) -> str:
         return "utf-8"
     from chardet import EncodingEra, detect
 
-    # Lines of ASCII, numbers and repeats only dilute the evidence. Zero bytes hide the lines.
+    # Lines of ASCII, figures and repeats only dilute the evidence. Zero bytes hide the lines.
     if b"\0" not in sample:
         lines = b"\n".join(line for line in sample.splitlines() if not line.isascii())
-        cells = dict.fromkeys(re.split(rb"[,;\t\n]", lines))
-        sample = b"".join(cell + b" " for cell in cells if cell.strip(b"0123456789."))
+        cells = dict.fromkeys(filter(None, re.split(rb"[,;\t\n]", lines)))
+        sample = b"".join(c + b" " for c in cells if not (c.isascii() and re.search(rb"\d", c)))
     encoding = detect(sample, encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True)["encoding"]
     if encoding is None:
         raise TepalError("It is not text, Excel, Parquet or NumPy data.")

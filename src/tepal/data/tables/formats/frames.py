@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tepal.data.dataset import one_label_each
 from tepal.data.tables.cells import Cells, Grid
@@ -118,18 +119,24 @@ def _of_pandas(series: Any) -> Cells:
 
 
 def _of_arrow(array: Any) -> Cells:
-    from pyarrow import types
+    from pyarrow import RecordBatch, types
+
+    def values_of(numbers: Any) -> NDArray[Any]:  # An array's own `to_numpy` imports pandas.
+        gaps = numbers.null_count > 0
+        return np.ravel(RecordBatch.from_arrays([numbers], [""]).to_tensor(gaps).to_numpy())
 
     kind = array.type
-    whole = types.is_integer(kind) and not array.null_count
-    if whole or types.is_floating(kind) or types.is_temporal(kind):
+    if types.is_floating(kind) or (types.is_integer(kind) and not array.null_count):
+        return Cells.of_array(values_of(array))
+    if types.is_temporal(kind):
         return Cells.of_array(array.to_numpy(zero_copy_only=False))
     if types.is_string(kind) or types.is_large_string(kind):
         array = array.dictionary_encode()
     elif not types.is_dictionary(kind):
         return Cells.of_values(array.to_pylist())
-    codes = array.indices.cast("int32").fill_null(-1) if array.null_count else array.indices
-    return Cells.of_codes(codes.to_numpy(), array.dictionary.to_pylist())
+    codes = values_of(array.indices)
+    codes = np.where(np.isnan(codes), -1, codes) if array.null_count else codes
+    return Cells.of_codes(codes, array.dictionary.to_pylist())
 
 
 def _of_columns(names: Iterable[object] | None, columns: Sequence[Any]) -> Grid:
