@@ -93,6 +93,20 @@ def test_validation_split_takes_its_share_of_each_class_and_trains_on_the_rest()
     assert list(learned_next) != list(learned)
 
 
+def test_rows_train_as_a_copy_of_them_would():
+    rows, in_place, copied = np.r_[40:3:-2], compiled(), compiled()
+    options = {"batch_size": 8, "epochs": 2, "class_weight": {2: 3.0}, "verbose": 0}
+    history = in_place.fit(X, Y, rows=rows, **options).history
+    assert history == copied.fit(X[rows], Y[rows], **options).history
+    np.testing.assert_equal(in_place.get_weights(), copied.get_weights())
+
+
+@pytest.mark.parametrize("rows", [[], [45], [-1], [0.5], [[0]], Y > 0])
+def test_rows_that_are_not_in_the_data_are_refused(rows):
+    with pytest.raises(TepalError, match="row numbers from 0 to 44"):
+        compiled().fit(X, Y, rows=rows)
+
+
 @pytest.mark.parametrize(("steps", "epochs"), [(3, 6), (18, 1)])
 def test_steps_per_epoch_gives_every_row_its_turn(steps, epochs):
     seen = rows_seen(batch_size=5, steps_per_epoch=steps, epochs=epochs)

@@ -86,19 +86,19 @@ class Pass:
             if array is not None:
                 self._program.feed(self._feeds[name], array)
 
-    def run(self, examples: int, iterations_before: int = 0) -> Iterator[int]:
-        """Visit so many examples, yielding the number of steps done every so often."""
-        for sums in self._sums:
+    def run(self, examples: int, iterations_before: int = 0, start: int = 0) -> Iterator[int]:
+        """Visit so many examples from step `start`, yielding the steps done every so often."""
+        for sums in () if start else self.sums:
             sums.fill(0)
         steps = -(-examples // self.task.batch)
-        for first in range(0, steps, self._steps_per_run):
+        for first in range(start, steps, self._steps_per_run):
             count = min(self._steps_per_run, steps - first)
             self._program.run(examples, first, count, iterations_before)
             yield first + count
 
     def score(self, examples: int) -> Score:
         """The means so far. The loss includes penalties on the weights being trained."""
-        tallies, *penalties = self._sums
+        tallies, *penalties = self.sums
         loss = correct = 0.0
         for tile in tallies.tolist():
             loss, correct = loss + tile[losses.LOSS], correct + tile[losses.CORRECT]
@@ -111,7 +111,7 @@ class Pass:
         plan = Plan(task.batch, training=task.training, slices=slices, seed=task.seed)
         read = partial(transfer.read, plan, order=feeds["order"] if task.update else None)
         y = task.network(plan, read(feeds["inputs"], task.input_shape, task.input_dtype))
-        self._sums = []
+        self.sums = []
         if task.keeps_outputs:
             transfer.write(plan, y, feeds["outputs"])
         if goal := task.objective:
@@ -120,14 +120,14 @@ class Pass:
                 targets = losses.expand_labels(plan, targets, y.size)
             weights = read(feeds["weights"], (1,), FLOAT32) if goal.weighted else None
             logits = goal.logits(plan, y)
-            self._sums.append(
+            self.sums.append(
                 losses.cross_entropy(
                     plan, logits, targets, weights, goal.smoothing, exclusive=goal.exclusive
                 )
             )
         if task.update:
             backpropagate(plan)
-            self._sums += apply_gradients(plan, task.update, Shifted(self.rates, STEP))
+            self.sums += apply_gradients(plan, task.update, Shifted(self.rates, STEP))
         return plan
 
 

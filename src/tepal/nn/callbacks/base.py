@@ -30,6 +30,9 @@ class Callback:
     def set_params(self, params: dict[str, Any]) -> None:
         self.params = params
 
+    def set_training(self, training: Any) -> None:
+        """Offers the epoch's own state, to a callback that can resume within an epoch."""
+
     def on_train_begin(self, logs: Logs) -> None: ...
 
     def on_epoch_begin(self, epoch: int, logs: Logs) -> None: ...

@@ -111,12 +111,13 @@ class Training(_Measured):
         task = {"training": True, "update": optimizer.update(), "seed": seed}
         super().__init__(goal, data, len(self.order), self.batch, **task)
         self.engine.feed(order=self.order)
+        self.start = 0  # the step at which the next epoch goes on, with `engine.sums` as they were
 
     def __call__(self, epoch: int, on_progress: Callable[[int, Logs], None]) -> Logs:
-        before = self.optimizer.iterations
+        before, start, self.start = self.optimizer.iterations, self.start, 0
         self._choose_order(before)
         self.optimizer.fill_rates(self.engine.rates)
-        for done in self.engine.run(len(self.order), before):
+        for done in self.engine.run(len(self.order), before, start):
             self.optimizer.advance_to(before + done)
             finished = done == self.steps
             logs = self.logs(

@@ -36,6 +36,7 @@ def run_epochs(
             raise foreign("callback", callback)
         callback.set_model(model)
         callback.set_params(params)
+        callback.set_training(training)
 
     def report(steps: int, logs: Logs) -> None:
         for callback in callbacks:

@@ -35,6 +35,16 @@ class Labelled:
     def __len__(self) -> int:
         return len(self.inputs)
 
+    def positions(self, rows: Any) -> Array:
+        """`rows`, once they are known to be rows of this data; for None, all its rows."""
+        if rows is None:
+            return np.arange(len(self))
+        given = np.asarray(rows)
+        listed = given.ndim == 1 and given.size and given.dtype.kind in "iu"
+        if not (listed and given.min() >= 0 and given.max() < len(self)):
+            raise TepalError(f"rows must list one or more row numbers from 0 to {len(self) - 1}.")
+        return given
+
     def take(self, rows: Array | slice) -> "Labelled":
         weights = None if self.weights is None else self.weights[rows]
         return Labelled(self.inputs[rows], self.targets[rows], self.y[rows], weights)

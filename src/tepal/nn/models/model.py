@@ -112,9 +112,13 @@ class Model(Graph):
         validation_freq: int | Sequence[int] = 1,
         *,
         threads: int | None = None,
+        rows: Any = None,
         **others: Any,
     ) -> History:
-        """Train, continuing from any earlier call. The result does not depend on `threads`."""
+        """Train, continuing from any earlier call. The result does not depend on `threads`.
+
+        With `rows`, it is as if given `x[rows]` and `y[rows]`, but nothing is copied.
+        """
         _refuse("fit", others)
         batch = checked("fit", "batch_size", batch_size, _optional_count) or DEFAULT_BATCH
         steps = checked("fit", "steps_per_epoch", steps_per_epoch, _optional_count)
@@ -125,7 +129,9 @@ class Model(Graph):
             validation_freq = range(0, last + 1, every)
 
         data, goal = self._labelled(x, y, sample_weight), self._goal(threads)
-        rows, held_out = np.arange(len(data)), None
+        if rows is not None and validation_split:
+            raise TepalError("Give rows or validation_split, not both.")
+        rows, held_out = data.positions(rows), None
         if validation_data is not None:
             if not isinstance(validation_data, list | tuple) or len(validation_data) not in (2, 3):
                 raise TepalError("validation_data must be (x, y) or (x, y, sample_weight).")
