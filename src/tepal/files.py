@@ -51,8 +51,10 @@ def _draft_of(path: FilePath) -> Iterator[tuple[Path, Path]]:
             kind = "a folder" if Path(path).is_dir() else "a device or a pipe"
             raise TepalError(f"Cannot write {path}: it is {kind}.")
         target = Path(os.path.realpath(path))
-        # The suffix stays last because some writers choose their format by it.
-        draft = target.with_name(f".tepal-{secrets.token_hex(4)}{target.suffix}")
+        # It ends as the target does: some writers choose their format by the suffix, and a name
+        # that the system refuses then fails here. A long name must not grow.
+        mark, name = f".tepal-{secrets.token_hex(4)}", target.name
+        draft = target.with_name(mark + (name if len(name) < 60 else name[len(mark) :]))
         draft.touch(exist_ok=False)
         try:
             if target.exists():
