@@ -185,7 +185,7 @@ def test_help_gives_examples_that_parse(run, name):
     ("name", "calls"),
     [
         ("train", [tepal.train]),
-        ("tune", [tepal.tune]),
+        ("tune", [tepal.tune, tepal.train]),
         ("inspect", [tepal.inspect]),
         ("export", [tepal.Model.export]),
         ("serve", [tepal.serve]),

@@ -2,13 +2,15 @@
 
 import sys
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tepal.data import ReadOptions
 from tepal.errors import unknown
 from tepal.files import FilePath
-from tepal.report.subject import Subject
 from tepal.workflow.plain_text import printable
+
+if TYPE_CHECKING:
+    from tepal.report.subject import Subject
 
 
 def read_options(keywords: dict[str, Any]) -> ReadOptions:
@@ -22,7 +24,7 @@ def tell_user(note: str) -> None:
     print(printable(note), file=sys.stderr)
 
 
-def save_report(path: FilePath, subject: Subject) -> None:
+def save_report(path: FilePath, subject: "Subject") -> None:
     from tepal.report.page import write_report
 
     write_report(path, subject)

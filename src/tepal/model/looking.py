@@ -8,15 +8,14 @@ from tepal.errors import TepalError
 from tepal.files import FilePath
 from tepal.model.calling import read_options, save_report
 from tepal.model.trained import load
-from tepal.report.subject import Subject
-from tepal.workflow.outputs import (
-    check_report,
-)
+from tepal.workflow.outputs import check_report
 from tepal.workflow.recipes.recipe import SIZED_RECIPES, recipe_text
 from tepal.workflow.record import Evidence
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from tepal.report.subject import Subject
 
 
 def inspect(
@@ -27,7 +26,7 @@ def inspect(
         check_report(report, [data])
     dataset = reader.load(data, read_options(reading | {"target": target}))
     if report:
-        save_report(report, Subject(evidence=Evidence(dataset)))
+        save_report(report, _subject(dataset))
     return reader.describe(dataset)
 
 
@@ -36,7 +35,7 @@ def plot(name: str, data: Any, target: str | None = None, **reading: Any) -> "Fi
     from tepal.report.figures import figure
 
     dataset = reader.load(data, read_options(reading | {"target": target}))
-    return figure(name, Subject(evidence=Evidence(dataset)))
+    return figure(name, _subject(dataset))
 
 
 def recipe(source: FilePath) -> str:
@@ -44,3 +43,9 @@ def recipe(source: FilePath) -> str:
     if source in SIZED_RECIPES:
         raise TepalError(f"{source} is sized to the data: train with it, then name the model here.")
     return load(source).record.recipe.to_toml() if Path(source).is_file() else recipe_text(source)
+
+
+def _subject(data: reader.Dataset) -> "Subject":
+    from tepal.report.subject import Subject
+
+    return Subject(evidence=Evidence(data))

@@ -1,28 +1,15 @@
 """The two ways to a new model: `train` and `tune`."""
 
 import time
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from tepal import data as reader
-from tepal.data import ReadOptions
 from tepal.errors import TepalError, needing_extra
 from tepal.files import FilePath, replacing
 from tepal.model.calling import read_options, tell_user
 from tepal.model.trained import Model
-from tepal.workflow import training
-from tepal.workflow.fitting.checkpoint import Checkpoint
-from tepal.workflow.outputs import (
-    TUNED_RECIPE,
-    check_model_output,
-    check_output,
-    check_report,
-    check_tuning_outputs,
-    checkpoint_stem,
-    claiming,
-    new_model_path,
-    new_report_path,
-)
+from tepal.workflow import outputs
 from tepal.workflow.recipes.building import callback_files
 from tepal.workflow.recipes.procedure import Procedure, RecipeSource, settle
 
@@ -62,26 +49,23 @@ def train(
         quiet: Keep notes and progress, though not warnings, off standard error.
         **reading: The fields of `tepal.data.ReadOptions`, such as `ignore`, `group` and `time`.
     """
-    start, inputs = time.perf_counter(), (data, test, recipe)
-    if output:
-        check_model_output(new_model_path(data) if output is True else output, inputs)
-    if report and report is not True:
-        check_report(report, inputs, output)
+    from tepal.workflow import training
+    from tepal.workflow.fitting.checkpoint import Checkpoint
+
+    request = _Request(data, recipe, test, epochs, seed, balance, output, report, quiet)
+    request.check_outputs()
     if folds is not None and test is not None:
         raise TepalError("--folds and --test are two ways to score a model: choose one.")
-    dataset = _read(data, test, read_options(reading | {"target": target}), quiet)
-    procedure = _settled(recipe, dataset, epochs, seed, balance, inputs)
-    tell = None if quiet else tell_user
-    checkpoint = Checkpoint(checkpoint_stem(data, output), dataset, procedure, folds, tell_user)
+    dataset = request.read(target, reading)
+    procedure, tell = request.procedure_for(dataset), None if quiet else tell_user
+    stem = outputs.checkpoint_stem(data, output)
+    checkpoint = Checkpoint(stem, dataset, procedure, folds, tell_user)
     if (resume or output) and (note := checkpoint.take_up(insist=resume)) and tell:
         tell(note)
     with checkpoint as bookmark:
         model = Model(*training.train(dataset, procedure, folds, threads, tell, bookmark=bookmark))
-        model.fit_seconds = time.perf_counter() - start
-        if output:
-            with claiming(output, data) as path:
-                model.save(path)
-    _report_on(model, report)
+        request.save(model)
+    request.report_on(model)
     return model
 
 
@@ -93,86 +77,98 @@ def tune(
     trials: int | None = None,
     scheduler: str | None = None,
     study: FilePath | None = None,
-    recipe: RecipeSource = "auto",
-    test: Any = None,
-    epochs: int | None = None,
-    seed: int = 0,
     folds: int | None = None,
-    balance: bool = False,
     threads: int | None = None,
-    output: FilePath | Literal[True] | None = None,
-    report: FilePath | bool = True,
-    quiet: bool = False,
-    **reading: Any,
+    **options: Any,
 ) -> Model:
-    """Search around `recipe` for a better one, and score it on rows that the search never saw.
-
-    The arguments are those of `train`, and these:
+    """Search around a recipe for a better one, and score it on rows that the search never saw.
 
     Args:
         seconds: End the search after this long; 60 if neither limit is given.
         trials: End the search after this many trials.
         scheduler: The address of a Dask scheduler, whose workers then run the trials.
         study: The file that keeps the trials and resumes them; by default, beside `output`.
-        epochs: Fixes the number of epochs, which the search otherwise varies.
         folds: The number of inner folds on which each trial is judged.
-        output: Also gets the best recipe beside it, as NAME.tuned.toml.
+        **options: The other keywords of `train`, but for `resume`. `epochs` fixes what the search
+            otherwise varies, and `output` also gets the best recipe beside it, as NAME.tuned.toml.
     """
     with needing_extra("tune", "Tuning"):
         from tepal.workflow.tuning.search import Budget
         from tepal.workflow.tuning.tuner import Tuner
 
-    start, inputs, budget = time.perf_counter(), (data, test, recipe), Budget.of(seconds, trials)
-    if report and report is not True:
-        check_report(report, (*inputs, study), output)
-    study = check_tuning_outputs(new_model_path(data) if output is True else output, study, inputs)
-    dataset = _read(data, test, read_options(reading | {"target": target}), quiet)
-    tell = None if quiet else tell_user
-    tuner = Tuner(budget, folds, epochs is not None, threads, scheduler, study, tell)
-    pipeline, record, evidence, searched = tuner.run(
-        dataset, lambda rows: _settled(recipe, rows, epochs, seed, balance, inputs)
-    )
+    shared = {name: options.pop(name) for name in _Request.__match_args__ if name in options}
+    request, budget = _Request(data, **shared), Budget.of(seconds, trials)
+    study = outputs.check_tuning_outputs(request.check_outputs(study), study, request.inputs)
+    dataset, tell = request.read(target, options), None if request.quiet else tell_user
+    tuner = Tuner(budget, folds, request.epochs is not None, threads, scheduler, study, tell)
+    pipeline, record, evidence, searched = tuner.run(dataset, request.procedure_for)
     model = Model(pipeline, record, evidence, study=searched)
-    model.fit_seconds = time.perf_counter() - start
-    if output:
-        with claiming(output, data) as path:
-            model.save(path)
-        with replacing(path.with_suffix(TUNED_RECIPE)) as draft:
+    request.save(model)
+    if model.path:
+        with replacing(model.path.with_suffix(outputs.TUNED_RECIPE)) as draft:
             draft.write_text(record.recipe.to_toml(), "utf-8")
-    _report_on(model, report)
+    request.report_on(model)
     return model
 
 
-def _read(data: Any, test: Any, options: ReadOptions, quiet: bool) -> reader.Dataset:
-    dataset = reader.load(data, options)
-    if test is not None:
-        rows = reader.load_like(test, dataset.examples.layout, dataset.classes, options)
-        dataset = replace(dataset, test=rows)
-    for note in (*(() if quiet else dataset.notes), *(f"Warning: {w}" for w in dataset.warnings)):
-        tell_user(note)
-    return dataset
+@dataclass(frozen=True)
+class _Request:
+    """The arguments that `train` and `tune` treat alike, and the steps that follow from them."""
 
+    data: Any
+    recipe: RecipeSource = "auto"
+    test: Any = None
+    epochs: int | None = None
+    seed: int = 0
+    balance: bool = False
+    output: FilePath | Literal[True] | None = None
+    report: FilePath | bool = True
+    quiet: bool = False
+    start: float = field(init=False, default_factory=time.perf_counter)
 
-def _settled(
-    recipe: RecipeSource,
-    data: reader.Dataset,
-    epochs: int | None,
-    seed: int,
-    balance: bool,
-    inputs: tuple[Any, ...],
-) -> Procedure:
-    procedure = settle(recipe, data, epochs, seed, balance)
-    for path in callback_files(procedure.recipe):
-        check_output(path, inputs)
-    return procedure
+    @property
+    def inputs(self) -> tuple[Any, ...]:
+        return self.data, self.test, self.recipe
 
+    def check_outputs(self, *others: FilePath | None) -> FilePath | None:
+        """Fail before any work if a result cannot be written. Returns the model's place."""
+        model = outputs.new_model_path(self.data) if self.output is True else self.output
+        if model:
+            outputs.check_model_output(model, self.inputs)
+        if self.report and self.report is not True:
+            outputs.check_report(self.report, (*self.inputs, *others), model)
+        return model
 
-def _report_on(model: Model, report: FilePath | bool) -> None:
-    try:
-        if report is True:
-            if model.path:
-                model.report(new_report_path(model.path))
-        elif report:
-            model.report(report)
-    except Exception as error:  # Whatever went wrong, the caller must still get the model.
-        tell_user(f"Warning: the report was not written. {error}")
+    def read(self, target: str | None, reading: dict[str, Any]) -> reader.Dataset:
+        options = read_options(reading | {"target": target})
+        data = reader.load(self.data, options)
+        if self.test is not None:
+            rows = reader.load_like(self.test, data.examples.layout, data.classes, options)
+            data = replace(data, test=rows)
+        for note in (
+            *(() if self.quiet else data.notes),
+            *(f"Warning: {w}" for w in data.warnings),
+        ):
+            tell_user(note)
+        return data
+
+    def procedure_for(self, data: reader.Dataset) -> Procedure:
+        procedure = settle(self.recipe, data, self.epochs, self.seed, self.balance)
+        for path in callback_files(procedure.recipe):
+            outputs.check_output(path, self.inputs)
+        return procedure
+
+    def save(self, model: Model) -> None:
+        model.fit_seconds = time.perf_counter() - self.start
+        if self.output:
+            with outputs.claiming(self.output, self.data) as path:
+                model.save(path)
+
+    def report_on(self, model: Model) -> None:
+        try:
+            if self.report is not True and self.report:
+                model.report(self.report)
+            elif self.report and model.path:
+                model.report(outputs.new_report_path(model.path))
+        except Exception as error:  # Whatever went wrong, the caller must still get the model.
+            tell_user(f"Warning: the report was not written. {error}")

@@ -12,13 +12,8 @@ from tepal import data as reader
 from tepal.data import Predictions
 from tepal.files import FilePath
 from tepal.model.calling import read_options, save_report, tell_user
-from tepal.report.subject import Subject
-from tepal.workflow import evaluation, model_file, summaries
-from tepal.workflow.outputs import (
-    check_model_output,
-    check_output,
-    check_report,
-)
+from tepal.workflow import model_file, summaries
+from tepal.workflow.outputs import check_model_output, check_output, check_report
 from tepal.workflow.pipeline import Pipeline, encode
 from tepal.workflow.predicting import label_values, predictions
 from tepal.workflow.record import Evidence, Record, Score
@@ -26,6 +21,8 @@ from tepal.workflow.tuning.study import Study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from tepal.report.subject import Subject
 
 
 @dataclass(eq=False, repr=False)
@@ -158,15 +155,20 @@ class Model:
         }
 
     @property
-    def _subject(self) -> Subject:
+    def _subject(self) -> "Subject":
+        from tepal.report.subject import Subject
+
         return Subject(self.pipeline, self.record, self.score, self.evidence)
 
     def _evaluated(
         self, data: Any, threads: int | None = None, **reading: Any
-    ) -> tuple[Score, Subject]:
+    ) -> tuple[Score, "Subject"]:
+        from tepal.report.subject import Subject
+        from tepal.workflow.evaluation import evaluate
+
         layout, classes = self.pipeline.preprocessing.layout, self.pipeline.classes
         rows = reader.load_like(data, layout, classes, read_options(reading))
-        score = evaluation.evaluate(self.pipeline, self.record, rows, threads)
+        score = evaluate(self.pipeline, self.record, rows, threads)
         return score, Subject.evaluated(self.pipeline, self.record, score, rows)
 
     def _repr_html_(self) -> str:

@@ -55,10 +55,9 @@ def new_report_path(model: Path) -> Path:
 def check_tuning_outputs(
     model: FilePath | None, study: FilePath | None, inputs: Sequence[object]
 ) -> Path | None:
-    """Fail now if a search could not write its files, and give the place of its study."""
+    """Fail now if a search could not write its further files, and give the place of its study."""
     taken = []
     if model:
-        check_model_output(model, inputs)
         taken = [Path(model), Path(model).with_suffix(TUNED_RECIPE)]
         check_output(taken[1], inputs)
         study = study or Path(model).with_suffix(STUDY)
