@@ -40,4 +40,5 @@ def bars(count=120, side=12, seed=0):
 
 
 def weights(model):
-    return [array.tobytes() for net in model.pipeline.members for array in net.get_weights()]
+    pipeline = getattr(model, "pipeline", model)
+    return [array.tobytes() for net in pipeline.members for array in net.get_weights()]

@@ -30,3 +30,5 @@ def test_an_answer_is_the_calibrated_geometric_mean_of_the_members(recipe):
     np.testing.assert_array_equal(pipeline.probabilities(inputs[7:8]), found[7:8])
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(pipeline)).probabilities(inputs), found)
     assert pipeline.probabilities(inputs[:0]).shape == (0, 2)
+    with pytest.raises(tepal.TepalError, match="expects x of shape"):
+        pipeline.probabilities(inputs[:, :3])

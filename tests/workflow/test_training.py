@@ -192,6 +192,37 @@ def test_the_baselines_are_those_of_scikit_learn():
     assert logistic.accuracy == pytest.approx(oracle.score(test.iloc[:, :4], test.label), abs=0.005)
 
 
+@pytest.mark.parametrize("recipe", [ENSEMBLE.changed(scaling="robust"), FINISHED])
+def test_evaluate_sets_the_same_baselines_against_a_saved_model(recipe, tmp_path):
+    data, new = blobs(400, gap=1.5, share=0.3), blobs(2000, gap=1.5, share=0.3, seed=1)
+    tepal.train(data, recipe=recipe, epochs=2).save(tmp_path / "m.tepal")
+    majority, logistic = tepal.load(tmp_path / "m.tepal").evaluate(new).baselines
+    oracle = make_pipeline(StandardScaler(), LogisticRegression()).fit(data.iloc[:, :4], data.label)
+    assert majority.accuracy == np.mean(new.label == "no")
+    assert logistic.accuracy == pytest.approx(oracle.score(new.iloc[:, :4], new.label), abs=0.002)
+
+
+def test_labels_have_no_say_in_which_columns_are_used():
+    data = blobs(100).assign(id=range(100), town=[f"t{n % 30}" for n in range(100)], same=1)
+    labellings = data.label, np.where(data.id < 50, "a", "b"), np.where(data.town < "t2", "a", "b")
+    models = [tepal.train(data.assign(label=y), "label", recipe=SINGLE) for y in labellings]
+    assert {tuple(model.features) for model in models} == {("x0", "x1", "x2", "x3", "town")}
+
+
+def test_a_folds_network_is_chosen_without_its_images():
+    images, labels = bars(40, side=24)
+
+    def networks():
+        scorers = tepal.train((images, labels), epochs=2, folds=2, seed=1).evidence.scorers
+        return [(rows, weights(pipeline)) for pipeline, rows in scorers]
+
+    (held, before), (_, other) = networks()
+    images[held] = np.random.default_rng(0).integers(0, 256, images[held].shape)  # not drawings
+    (_, after), (_, changed) = networks()
+    assert after == before
+    assert changed != other
+
+
 def test_balance_finds_the_rare_class_and_keeps_true_probabilities():
     data, test = (blobs(3000, gap=1.5, share=0.05, seed=seed) for seed in (0, 1))
     smoothed = {"class_name": "CategoricalCrossentropy", "config": {"label_smoothing": 0.1}}

@@ -1,6 +1,6 @@
 """Making an ensemble's probabilities mean what they say."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -52,8 +52,9 @@ class Calibration(Struct, frozen=True):
         return cls(float(np.exp(guess[0].clip(-6, 6))), tuple(guess[1:].tolist()))
 
     def apply(self, logits: Floats) -> Floats:
-        scores = logits / np.float64(self.temperature) + self.offsets
-        return np.exp(_log_softmax(scores)).astype(np.float32)
+        scores = logits / self.temperature + np.array(self.offsets, np.float32)
+        probabilities: Floats = np.exp(_log_softmax(scores), out=scores)
+        return probabilities
 
 
 def logits_of(output: Floats) -> Floats:
@@ -103,7 +104,7 @@ class _Problem(NamedTuple):
         return step / max(1, np.abs(step).max())
 
 
-def _log_softmax(scores: Doubles) -> Doubles:
-    shifted: Doubles = scores - scores.max(axis=1, keepdims=True)
+def _log_softmax(scores: NDArray[Any]) -> NDArray[Any]:
+    shifted: NDArray[Any] = scores - scores.max(axis=1, keepdims=True)
     shifted -= np.log(np.exp(shifted).sum(axis=1, keepdims=True))
     return shifted

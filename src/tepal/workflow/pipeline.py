@@ -13,6 +13,7 @@ from tepal.engine.ops.activations import activate
 from tepal.engine.ops.movement import add, concatenate
 from tepal.engine.ops.normalization import rescale
 from tepal.engine.plan import Plan, Tensor
+from tepal.nn.arrays import check_fit
 from tepal.nn.inference import Predictor
 from tepal.workflow.calibration import SMALLEST_PROBABILITY, Calibration, Floats
 from tepal.workflow.scoring.figures import Labels
@@ -27,6 +28,8 @@ class Pipeline:
     classes: tuple[str, ...]
     priorities: tuple[float, ...]
     """The class with the largest probability × priority is chosen."""
+    baseline: "Pipeline | None" = None
+    """A logistic regression that learned from the same rows, for a score to be set against."""
 
     def predict(self, examples: Examples, threads: int | None = None) -> Predictions:
         inputs, flags = encode(self.preprocessing, examples)
@@ -38,6 +41,7 @@ class Pipeline:
 
     def probabilities(self, inputs: NDArray[Any], threads: int | None = None) -> Floats:
         """For inputs as the preprocessing gives them."""
+        check_fit(inputs, self.preprocessing.input_shape, "The model")
         return self._predictor(np.ascontiguousarray(inputs), threads)
 
     def choose(self, probabilities: Floats) -> Labels:

@@ -9,8 +9,12 @@ def printable(text: str) -> str:
     return re.sub("[\0-\t\v-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def counted_rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
+    return counted(count, "row")
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

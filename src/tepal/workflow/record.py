@@ -17,7 +17,6 @@ from tepal.workflow.scoring.repeats import Fingerprints
 from tepal.workflow.scoring.splits import Rows
 
 MOST_SUSPECTS = 25
-MOST_SCORERS = 10
 
 
 class Suspect(Struct, frozen=True):
@@ -78,16 +77,16 @@ def suspects(answers: Answers, data: Dataset) -> tuple[Suspect, ...]:
     likeliest, belief = answers.probabilities.argmax(axis=1), answers.label_probabilities
     wrong = np.flatnonzero(likeliest != answers.labels)
     worst = wrong[np.argsort(belief[wrong], kind="stable")[:MOST_SUSPECTS]]
-    names = row_names(data.examples)
+    names = row_names(data.examples, answers.rows[worst])
     return tuple(
         Suspect(
             row=int(answers.rows[index]),
-            name=names[answers.rows[index]],
+            name=name,
             label=data.classes[answers.labels[index]],
             prediction=data.classes[likeliest[index]],
             label_probability=float(belief[index]),
         )
-        for index in worst
+        for index, name in zip(worst, names, strict=True)
     )
 
 

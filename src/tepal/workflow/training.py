@@ -1,38 +1,42 @@
 """Training a model together with its honest score."""
 
+import math
 import platform
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from tepal.data import Dataset
 from tepal.version import __version__
 from tepal.workflow.evaluation import answer, score
-from tepal.workflow.fitting.baselines import baseline_choices
+from tepal.workflow.fitting.baselines import baseline_choices, fit_logistic
 from tepal.workflow.fitting.cores import Cores
-from tepal.workflow.fitting.fit import Fit, Fitting
+from tepal.workflow.fitting.encoded import Encoded
+from tepal.workflow.fitting.fit import Fit, Fitting, Setup
 from tepal.workflow.fitting.progress import Bookmark
 from tepal.workflow.pipeline import Pipeline
 from tepal.workflow.recipes.procedure import Procedure
-from tepal.workflow.recipes.recipe import whole_number
-from tepal.workflow.record import MOST_SCORERS, Evidence, Record, Scorer, suspects
+from tepal.workflow.record import Evidence, Record, Scorer, suspects
 from tepal.workflow.scoring.design import Design, design
 from tepal.workflow.scoring.diagnosis import diagnose
-from tepal.workflow.scoring.figures import Answers, Labels, measure
+from tepal.workflow.scoring.figures import Answers, Labels
 from tepal.workflow.scoring.repeats import Repeats
 from tepal.workflow.scoring.splits import Splitter
 
-MOST_FOLDS = 1000
+# Each run encodes the data for itself. More than two go side by side only within this many values.
+MOST_VALUES_AT_ONCE = 2**25
+MOST_SCORERS = 10
 
 
 def fit_unscored(data: Dataset, procedure: Procedure, threads: int | None = None) -> Pipeline:
     """Learn from all the rows, and spend no time on a score."""
-    splitter = Repeats.find(data).splitter(data, procedure.seed)
-    with Cores(threads, procedure.recipe.members) as crew:
-        return Fitting(procedure, data, splitter, crew).run().pipeline
+    setup = Setup.of(procedure, data, Repeats.find(data).splitter(data, procedure.seed))
+    with Cores(threads, procedure.recipe.members) as cores:
+        return Fitting(setup, cores).run().pipeline
 
 
 def train(
@@ -50,32 +54,37 @@ def train(
     """
     repeats = Repeats.find(data)
     splitter = repeats.splitter(data, procedure.seed)
-    folds = None if folds is None else whole_number("folds", folds, 2, MOST_FOLDS)
     plan = plan or design(data, procedure.recipe, folds, repeats, splitter)
+    runner = _Runner(data, procedure, plan, splitter, bookmark or Bookmark())
+    first = runner.setup(0)
+    procedure = first.procedure
     notes = (*repeats.notes, *procedure.notes)
     if tell:
         for note in notes:
             tell(note)
 
-    runs = len(plan.trials)
+    runs, values = len(plan.runs), len(data) * math.prod(first.preprocessing.input_shape)
+    at_once = min(runs, max(2, MOST_VALUES_AT_ONCE // values))
     epochs = runs * procedure.epochs if tell else None
-    with Cores(threads, runs * procedure.recipe.members, epochs) as crew:
-        runner = _Runner(data, procedure, plan, splitter, crew, bookmark or Bookmark())
-        outcomes = crew.map(runner.run, range(runs))
+    with Cores(threads, at_once * procedure.recipe.members, epochs) as cores:
+        outcomes = cores.map(
+            lambda n: runner.run(n, runner.setup(n) if n else first, cores), runs, at_once
+        )
 
-    shipped, learned = outcomes[0].fit, plan.trials[0].learn
+    shipped, learned = outcomes[0].fit, plan.runs[0].learn
+    assert shipped
     scoring = [(answers, choices) for _, answers, choices in outcomes if answers]
     answers = Answers.concatenate([answers for answers, _ in scoring])
     baselines = {
         name: np.concatenate([each[name] for _, each in scoring]) for name in scoring[0][1]
     }
-    figures = measure(answers, plan.units[answers.rows], data.classes, baselines, procedure.balance)
-    # An ensemble's members have between them answered every training row without learning it.
-    if shipped.out_of_fold and not shipped.untouched:
-        doubts, doubted = shipped.out_of_fold, data
-    else:
-        doubts, doubted = answers, plan.scored
     counts = tuple(np.bincount(data.labels, minlength=len(data.classes)).tolist())
+    figures = score(plan, answers, baselines, counts, procedure.balance)
+    doubted, doubts = plan.scored, figures.likely_mislabelled
+    # An ensemble's members have between them answered every training row without learning it.
+    if shipped.out_of_fold and not shipped.twin:
+        doubted, doubts = data, suspects(shipped.out_of_fold, data)
+    rows = len(data) + len(data.test or ())
     record = Record(
         recipe_name=procedure.name,
         recipe=procedure.recipe,
@@ -90,61 +99,73 @@ def train(
         target=data.target,
         text_labels=data.text_labels,
         class_counts=counts,
-        trained_rows=len(data if learned is None else learned),
+        trained_rows=len(first.data),
         fingerprints=repeats.memory(slice(None) if learned is None else learned),
         notes=(*data.notes, *notes),
         warnings=data.warnings,
         curves=shipped.curves,
         diagnosis=diagnose(shipped.curves, figures, max(counts) / len(data)),
-        score=score(
-            figures,
-            answers,
-            plan.scored,
-            counts,
-            method=plan.method,
-            note=plan.note,
-            rows=len(data) + len(data.test or ()),
-            seen_rows=plan.seen_rows,
-            doubted=suspects(doubts, doubted),
-        ),
+        score=msgspec.structs.replace(figures, rows=rows, likely_mislabelled=doubts),
     )
-    scorers = [Scorer(fit.twin or fit.pipeline, own.rows) for fit, own, _ in outcomes if own]
-    evidence = Evidence(data, plan.scored, doubted, tuple(scorers[:MOST_SCORERS]))
-    return shipped.pipeline, record, evidence
+    scorers = [
+        Scorer(fit.twin or fit.pipeline, own.rows) for fit, own, _ in outcomes if fit and own
+    ]
+    return shipped.pipeline, record, Evidence(data, plan.scored, doubted, tuple(scorers))
 
 
 class _Outcome(NamedTuple):
-    fit: Fit
+    fit: Fit | None
+    """None for the later of many folds, whose networks would only fill the memory."""
     answers: Answers | None
     baselines: dict[str, Labels]
 
 
 @dataclass(frozen=True)
 class _Runner:
+    """Carries out the runs of a plan, by their number."""
+
     data: Dataset
     procedure: Procedure
     plan: Design
     splitter: Splitter
-    crew: Cores
     bookmark: Bookmark
 
-    def run(self, number: int) -> _Outcome:
-        trial, bookmark = self.plan.trials[number], self.bookmark / number
-        learn, splitter, shipped = self.data, self.splitter, number == 0
-        if trial.learn is not None:
-            learn, splitter = learn.take(trial.learn), splitter.take(trial.learn)
-        held = None if trial.held is None else self.plan.scored.take(trial.held)
-        watch = held if shipped else None
-        fit = Fitting(self.procedure, learn, splitter, self.crew, watch, shipped, bookmark).run()
-        if held is not None and trial.held is not None:
-            answers = answer(fit.pipeline, held, trial.held, self.crew.threads)
-        elif len(self.plan.trials) == 1:
-            assert fit.untouched
-            assert fit.out_of_fold
-            learn, held = map(learn.take, fit.untouched)
-            answers = fit.out_of_fold
-        else:
-            return _Outcome(fit, None, {})
-        preprocessing = fit.pipeline.preprocessing
-        choices = baseline_choices(learn, held, preprocessing, self.procedure, self.crew)
-        return _Outcome(fit, answers, choices)
+    def setup(self, number: int) -> Setup:
+        if (rows := self.plan.runs[number].learn) is None:
+            return Setup.of(self.procedure, self.data, self.splitter)
+        return Setup.of(self.procedure, self.data.take(rows), self.splitter.take(rows))
+
+    def run(self, number: int, setup: Setup, cores: Cores) -> _Outcome:
+        rows, shipped = self.plan.runs[number].held, number == 0
+        fitting = Fitting(setup, cores, shipped=shipped, bookmark=self.bookmark / number)
+        if rows is None:
+            fit = _with_baseline(fitting)
+            if len(self.plan.runs) > 1:
+                return _Outcome(fit, None, {})
+            return _Outcome(fit, fit.out_of_fold, _choices_beside_twin(setup, fit, cores))
+        held = self.plan.scored.take(rows)
+        encoded = Encoded.new(held, setup.preprocessing)
+        fit = _with_baseline(replace(fitting, watch=encoded if shipped else None))
+        return _Outcome(
+            fit if number <= MOST_SCORERS else None,
+            answer(fit.pipeline, encoded, rows, cores.threads),
+            baseline_choices(fit.pipeline, _majority(setup), held, encoded, cores.threads),
+        )
+
+
+def _with_baseline(fitting: Fitting) -> Fit:
+    fit, baseline = fitting.run(), fit_logistic(fitting.setup, fitting.cores)
+    return fit._replace(pipeline=replace(fit.pipeline, baseline=baseline))
+
+
+def _choices_beside_twin(setup: Setup, fit: Fit, cores: Cores) -> dict[str, Labels]:
+    assert setup.finishing
+    learn, held = map(setup.data.take, setup.finishing)
+    setup = setup._replace(data=learn)
+    pipeline = replace(fit.pipeline, baseline=fit_logistic(setup, cores))
+    encoded = Encoded.new(held, setup.preprocessing)
+    return baseline_choices(pipeline, _majority(setup), held, encoded, cores.threads)
+
+
+def _majority(setup: Setup) -> np.intp:
+    return np.bincount(setup.data.labels).argmax()

@@ -10,7 +10,9 @@ import pytest
 from workflow.samples import ENSEMBLE, FINISHED, SINGLE, bars, blobs, weights
 
 import tepal
-from tepal import TepalError
+from tepal import TepalError, nn
+from tepal.engine import passes
+from tepal.workflow.archive import read_archive, write_archive
 from tepal.workflow.fitting import checkpoint, progress
 from tepal.workflow.fitting.cores import Cores
 
@@ -71,6 +73,7 @@ def _elsewhere(tmp_path, monkeypatch):
 def train(monkeypatch):
     """Train, with Ctrl-C at the end of epoch number `stop`. Gives the epochs that were run."""
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_NOTES", 0)
+    monkeypatch.setattr(progress, "REST_PER_NOTE", 0)
     monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_WRITES", 1000)
     report = Cores.report
 
@@ -115,6 +118,37 @@ def test_a_stopped_training_goes_on_to_the_same_files(train, case):
         assert len(checkpoints()) == 1
         assert train(data, recipe, resume=True, **options) == total - stop + 1
         assert take_files() == unbroken
+
+
+@pytest.mark.parametrize("case", ["single", "averaged", "ensemble", "metric"])
+def test_a_training_goes_on_from_within_an_epoch(train, case, monkeypatch):
+    def sureness(y_true, y_pred):
+        return y_pred.max(axis=1)
+
+    network = nn.Sequential([nn.layers.Dense(2, activation="softmax", kernel_regularizer="l2")])
+    network.compile("adam", "sparse_categorical_crossentropy", metrics=[sureness])
+    data, recipe, _ = CASES.get(case, (TABLE, network, {}))
+    monkeypatch.setattr(passes, "WORK_PER_RUN", 1)  # so that every step is reported
+    total = train(data, recipe, epochs=2)
+    unbroken = take_files()
+    assert total >= 6
+    for stop in (3, total - 1):
+        train(data, recipe, stop, epochs=2)
+        assert train(data, recipe, resume=True, epochs=2) == total - stop + 1
+        assert take_files() == unbroken
+
+
+def test_an_epoch_goes_on_where_a_cpu_cut_its_batches_into_other_tiles(train, monkeypatch):
+    monkeypatch.setattr(passes, "WORK_PER_RUN", 1)
+    train(epochs=1)
+    unbroken = tepal.load("m.tepal")
+    train(stop=4, epochs=1)
+    saved = read_archive(checkpoints()[0], checkpoint._Saved)
+    (sums,) = (page.underway.sums for page in saved.pages.values())
+    sums[0] = sums[0].repeat(2, axis=0) / 2
+    write_archive(checkpoints()[0], saved)
+    assert train(resume=True, epochs=1) == 3
+    assert tepal.load("m.tepal").history["loss"] == pytest.approx(unbroken.history["loss"])
 
 
 def test_a_training_may_be_stopped_again_and_again(train):

@@ -3,7 +3,7 @@ import pytest
 
 import tepal
 from tepal.data import ReadOptions, fit_preprocessing, load
-from tepal.workflow.recipes.auto import sized_recipe
+from tepal.workflow.recipes.procedure import settle
 
 
 def table(rows, columns):
@@ -23,14 +23,14 @@ def test_auto_finds_thresholds_among_skewed_and_useless_columns():
 @pytest.mark.parametrize("columns", [2, 100, 400, 1000])
 def test_bins_add_no_more_than_a_thousand_features(name, columns):
     data = table(100, columns)
-    recipe, _ = sized_recipe(name, data, seed=0)
+    recipe = settle(name, data).recipe
     (width,) = fit_preprocessing(data.examples, recipe.encoding).input_shape
     assert width <= columns + 1000
 
 
 def test_training_grows_more_slowly_than_the_table():
     def steps(rows):
-        recipe, _ = sized_recipe("auto", table(rows, 2), seed=0)
+        recipe = settle("auto", table(rows, 2)).recipe
         return recipe.epochs * rows / recipe.batch_size
 
     assert steps(10_000) < steps(1_000_000) < 20 * steps(10_000)

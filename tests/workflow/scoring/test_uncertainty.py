@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, t
 
 from tepal.workflow.scoring.uncertainty import interval, paired_p_value
 
@@ -29,6 +29,17 @@ def test_the_paired_test_is_close_to_the_exact_one(wins, losses):
     found = paired_p_value(gains, np.arange(len(gains)))
     assert found == pytest.approx(exact, abs=0.012)
     assert (found < 0.05) == (exact < 0.05)
+
+
+@pytest.mark.parametrize("groups", [2, 3, 5, 12, 40, 99])
+@pytest.mark.parametrize("repeats", [1, 3, 40])
+def test_few_groups_widen_the_interval_as_korn_and_graubard_do(groups, repeats):
+    units = np.append(np.arange(groups), np.arange(repeats) % groups)
+    rows, sizes = len(units), np.bincount(units)
+    widening = (t.ppf(0.975, groups - 1) / t.ppf(0.975, rows - 1)) ** 2 * groups / (groups - 1)
+    effect = (sizes**2).sum() / rows * widening
+    count = rows / (min(effect, sizes.max()) if effect > 1.1 else 1)
+    assert interval(np.ones(rows, bool), units)[0] == pytest.approx(count / (count + 1.959964**2))
 
 
 def test_copies_of_one_win_are_not_evidence():

@@ -19,7 +19,7 @@ from tepal.workflow.tuning.planning import Division
 from tepal.workflow.tuning.search import Budget, search
 from tepal.workflow.tuning.space import Space
 from tepal.workflow.tuning.study import Study
-from tepal.workflow.tuning.workers import Threads
+from tepal.workflow.tuning.workers import on_threads
 
 BRIEF = SINGLE.changed(epochs=3)
 ENDLESS = SINGLE.changed(epochs=1_000_000)
@@ -36,7 +36,7 @@ def divided(frame, **reading):
     procedure = settle(BRIEF, data)
     division = Division.of(data, procedure)
     folds = division.problem(division.searched(), procedure, None).folds
-    scored = division.scoring.trials[1].held
+    scored = division.scoring.runs[1].held
     return scored, [(division.rows[learn], division.rows[held]) for learn, held in folds]
 
 
@@ -130,7 +130,7 @@ def test_time_cuts_a_trial_short():
     procedure = settle(ENDLESS, data)
     division = Division.of(data, procedure)
     problem = division.problem(division.searched(), procedure, 2)
-    space, workers = Space.around(ENDLESS, data.examples), Threads(problem, 2)
+    space, workers = Space.around(ENDLESS, data.examples), on_threads(problem, 2)
     (study,) = search(Study({}), problem, space, Budget.of(0.3, None), workers)
     assert not study.trials
     assert Budget.of(0.3, None).spent_by(study)

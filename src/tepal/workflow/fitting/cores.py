@@ -1,7 +1,7 @@
 """Training several networks side by side, under one progress bar."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from threading import Event, Semaphore
@@ -11,7 +11,6 @@ from tepal.engine.host import default_threads
 from tepal.nn.callbacks.progress import watched
 from tepal.workflow.recipes.recipe import whole_number
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -20,14 +19,14 @@ def usable_cores(threads: int | None) -> int:
 
 
 class Cores:
-    """Shares cores among networks. Its maps may nest: only a network in training takes a seat."""
+    """Shares them among networks. Its maps may nest: only a network in training takes cores."""
 
     def __init__(self, cores: int | None, networks: int, epochs: int | None = None) -> None:
         """Given the `epochs` of all the networks together, show progress to anyone watching."""
         cores = usable_cores(cores)
         self.threads = max(1, cores // networks)
         self._width = cores // self.threads
-        self._seats = Semaphore(self._width)
+        self._free = Semaphore(self._width)
         self._dismissed = Event()
         self._bar: Any = None
         if epochs and watched():
@@ -45,15 +44,21 @@ class Cores:
         if self._bar is not None:
             self._bar.close()
 
-    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map(
+        self, work: Callable[[int], Result], count: int, most: int | None = None
+    ) -> list[Result]:
+        """The results of `work` for each number below `count`, of which `most` run at once."""
+        if (width := min(self._width, most or count)) == 1:
+            return list(map(work, range(count)))
         from joblib import Parallel, delayed
 
-        run = Parallel(min(self._width, len(items)), backend="threading", batch_size=1)
-        return list(run(delayed(work)(item) for item in items))
+        run = Parallel(width, backend="threading", batch_size=1)
+        return list(run(map(delayed(work), range(count))))
 
     @contextmanager
-    def seat(self) -> Iterator[None]:
-        with self._seats:
+    def taken(self) -> Iterator[None]:
+        """Wait until `threads` cores are free, and hold them."""
+        with self._free:
             self.report(0, {})
             yield
 

@@ -1,7 +1,8 @@
 """Following a recipe from raw rows to a pipeline: one network, an ensemble, or a finished one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import NamedTuple
 
 import msgspec
@@ -9,18 +10,45 @@ import numpy as np
 
 from tepal import nn
 from tepal.data import Dataset, Preprocessing, fit_preprocessing
-from tepal.workflow.calibration import Calibration, logits_of
+from tepal.workflow.calibration import Calibration, Floats, logits_of
 from tepal.workflow.fitting.cores import Cores
-from tepal.workflow.fitting.network import Encoded, Lesson, Taught, teach
+from tepal.workflow.fitting.encoded import Encoded
+from tepal.workflow.fitting.network import Job, Trained, train_network
 from tepal.workflow.fitting.progress import Bookmark, Curves
 from tepal.workflow.pipeline import Pipeline
 from tepal.workflow.recipes.building import adapted, callbacks_choose
 from tepal.workflow.recipes.procedure import Procedure
 from tepal.workflow.recipes.recipe import Finish, Layer, Part, Recipe
 from tepal.workflow.scoring.figures import Answers, Labels
-from tepal.workflow.scoring.splits import Split, Splitter
+from tepal.workflow.scoring.splits import Rows, Split, Splitter
 
 DEFAULT_VALIDATION_SPLIT = 0.15
+
+
+class Setup(NamedTuple):
+    """All that is learned from the rows before any network is trained."""
+
+    procedure: Procedure
+    data: Dataset
+    splitter: Splitter
+    preprocessing: Preprocessing
+    finishing: Split | None
+    """For a recipe with a finish. Its held rows choose nothing, and so can give a score."""
+
+    @classmethod
+    def of(cls, procedure: Procedure, data: Dataset, splitter: Splitter) -> "Setup":
+        recipe = procedure.recipe
+        split = splitter.holdout(recipe.holdout) if recipe.finish else None
+        learn = data.take(split.learn) if split else data
+        preprocessing = fit_preprocessing(learn.examples, recipe.encoding, learn.labels)
+        return cls(procedure.suited_to(preprocessing), data, splitter, preprocessing, split)
+
+    def pipeline(self, networks: Sequence[nn.Model], labels: Labels) -> Pipeline:
+        """Uncalibrated, for networks that learned from rows with these labels."""
+        classes = self.data.classes
+        factors = priorities(labels, len(classes), self.procedure.balance)
+        identity = Calibration.identity(len(classes))
+        return Pipeline(self.preprocessing, tuple(networks), identity, classes, factors)
 
 
 class Fit(NamedTuple):
@@ -28,116 +56,101 @@ class Fit(NamedTuple):
     curves: tuple[Curves, ...]
     out_of_fold: Answers | None = None
     """Answers from networks that did not learn from those rows."""
-    untouched: Split | None = None
-    """The split behind those answers, if its held rows chose nothing and so can give a score."""
     twin: Pipeline | None = None
-    """What gave the answers for that split."""
+    """What gave those answers, if the recipe has a finish."""
 
 
 @dataclass(frozen=True)
 class Fitting:
-    procedure: Procedure
-    data: Dataset
-    splitter: Splitter
-    crew: Cores
-    watch: Dataset | None = None
+    setup: Setup
+    cores: Cores
+    watch: Encoded | None = None
     """Rows that may give the validation curves, so long as nothing is chosen by them."""
     shipped: bool = True
     """False for a fit that only serves a score, which needs no curves and writes no files."""
     bookmark: Bookmark = field(default_factory=Bookmark)
 
     def run(self) -> Fit:
-        recipe = self.procedure.recipe
-        if recipe.members > 1 and (folds := self.splitter.member_folds(recipe.members)):
+        procedure, data, splitter, preprocessing, split = self.setup
+        recipe = procedure.recipe
+        if recipe.members > 1 and (folds := splitter.member_folds(recipe.members)):
             return self._ensemble(folds)
-        return self._finished(recipe.finish) if recipe.finish else self._single()
-
-    def _single(self) -> Fit:
-        preprocessing, encoded = self._encode(self.data)
-        watch = Encoded.new(self.watch, preprocessing) if self.watch else None
-        network, curves = self._teach_validated(encoded, self.splitter, watch)
-        return Fit(self._pipeline(preprocessing, [network], encoded.labels), (curves,))
+        encoded = Encoded.training(data, preprocessing)
+        if split and recipe.finish:
+            return self._finished(encoded, split, recipe.finish)
+        network, curves = self._train_validated(encoded, np.arange(len(data)), self.watch)
+        return Fit(self.setup.pipeline([network], data.labels), (curves,))
 
     def _ensemble(self, folds: list[Split]) -> Fit:
-        preprocessing, encoded = self._encode(self.data)
-        watched = self.shipped or callbacks_choose(self.procedure.recipe)
-
-        def teach_member(number: int) -> Taught:
-            with self.crew.seat():
-                learn, judge = (encoded.take(rows) for rows in folds[number])
-                lesson = self._lesson(learn, judge if watched else None, number)
-                return teach(replace(lesson, judge=judge), self.crew)
-
-        networks, curves = zip(*self.crew.map(teach_member, range(len(folds))), strict=True)
-        pipeline = self._pipeline(preprocessing, list(networks), encoded.labels)
-        logits = np.concatenate(
-            [
-                logits_of(network.predict(encoded.take(fold.held).inputs, threads=1))
-                for network, fold in zip(networks, folds, strict=True)
-            ]
-        )
+        procedure, data, _, preprocessing, _ = self.setup
+        watched = self.shipped or callbacks_choose(procedure.recipe)
+        # With the rows in the order of their folds, no member needs a copy of any.
         rows = np.concatenate([fold.held for fold in folds])
-        calibration = Calibration.fit(logits, encoded.labels[rows])
-        probabilities = calibration.apply(logits)
-        answers = Answers(rows, encoded.labels[rows], pipeline.choose(probabilities), probabilities)
-        return Fit(replace(pipeline, calibration=calibration), curves, answers)
+        order = np.append(rows, np.delete(np.arange(len(data)), rows))
+        encoded, places = Encoded.training(data.take(order), preprocessing), np.argsort(order)
+        edges = [0, *accumulate(len(fold.held) for fold in folds)]
 
-    def _finished(self, finish: Finish) -> Fit:
+        def train_member(number: int) -> tuple[nn.Model, Curves, Floats]:
+            judge = encoded.take(slice(edges[number], edges[number + 1]))
+            job = self._job(
+                number, encoded, places[folds[number].learn], judge if watched else None
+            )
+            network, curves = train_network(replace(job, judge=judge), self.cores)
+            return network, curves, self._logits(network, judge)
+
+        networks, curves, parts = zip(*self.cores.map(train_member, len(folds)), strict=True)
+        logits, labels = np.concatenate(parts), data.labels[rows]
+        calibration = Calibration.fit(logits, labels)
+        pipeline = replace(self.setup.pipeline(networks, data.labels), calibration=calibration)
+        if not self.shipped:
+            return Fit(pipeline, curves)
+        probabilities = calibration.apply(logits)
+        answers = Answers(rows, labels, pipeline.choose(probabilities), probabilities)
+        return Fit(pipeline, curves, answers)
+
+    def _finished(self, encoded: Encoded, split: Split, finish: Finish) -> Fit:
         """Train once with rows held back, then finish twice: without those rows and with them.
 
         The first twin gives the score and the calibration, and the second is shipped. That takes
         a few more epochs, where training again on all rows would take twice the time.
         """
-        split = self.splitter.holdout(self.procedure.recipe.holdout)
-        preprocessing, learn = self._encode(self.data.take(split.learn))
-        held = Encoded.new(self.data.take(split.held), preprocessing)
-        encoded = Encoded.training(self.data, preprocessing)
-        trunk, curves = self._teach_validated(learn, self.splitter.take(split.learn), held)
-        closing = replace(
-            self._lesson(learn, held, 1),
-            recipe=_closing(adapted(self.procedure.recipe, preprocessing.input_shape), finish),
-            weights={layer.name: layer.get_weights() for layer in trunk.layers},
-        )
-        with self.crew.seat():
-            twin, closing_curves = teach(closing, self.crew)
-            whole = replace(closing, learn=encoded, watch=None, bookmark=self.bookmark / "all")
-            network, _ = teach(whole, self.crew)
+        _, data, splitter, preprocessing, _ = self.setup
+        held = Encoded.new(data.take(split.held), preprocessing)
+        trunk, curves = self._train_validated(encoded, split.learn, held)
+        closing = self._job(1, encoded, split.learn, held)
+        weights = {layer.name: layer.get_weights() for layer in trunk.layers}
+        closing = replace(closing, recipe=_closing(closing.recipe, finish), weights=weights)
+        twin, closing_curves = train_network(closing, self.cores)
+        whole = replace(closing, rows=None, watch=None, bookmark=self.bookmark / "all")
+        network, _ = train_network(whole, self.cores)
 
-        judged = self._pipeline(preprocessing, [twin], learn.labels)
-        logits = logits_of(twin.predict(held.inputs, threads=self.crew.threads))
+        judged = self.setup.pipeline([twin], data.labels[split.learn])
+        logits = self._logits(twin, held)
         probabilities = judged.calibration.apply(logits)
         # Each half is calibrated by the other, so that no row bears on its own score.
-        for other, own in self.splitter.take(split.held).member_folds(2):
+        for other, own in splitter.take(split.held).member_folds(2):
             by_other = Calibration.fit(logits[other], held.labels[other])
             probabilities[own] = by_other.apply(logits[own])
         answers = Answers(split.held, held.labels, judged.choose(probabilities), probabilities)
-        pipeline = replace(
-            self._pipeline(preprocessing, [network], encoded.labels),
-            calibration=Calibration.fit(logits, held.labels),
-        )
-        return Fit(pipeline, (curves.followed_by(closing_curves),), answers, split, judged)
+        calibration = Calibration.fit(logits, held.labels)
+        pipeline = replace(self.setup.pipeline([network], data.labels), calibration=calibration)
+        return Fit(pipeline, (curves.followed_by(closing_curves),), answers, judged)
 
-    def _teach_validated(self, rows: Encoded, splitter: Splitter, watch: Encoded | None) -> Taught:
+    def _train_validated(self, encoded: Encoded, rows: Rows, watch: Encoded | None) -> Trained:
         """Train on `rows`, less a validation part of their own if the recipe needs one."""
-        recipe = self.procedure.recipe
+        recipe = self.setup.procedure.recipe
         if share := recipe.validation_split or DEFAULT_VALIDATION_SPLIT * callbacks_choose(recipe):
-            rows, watch = (rows.take(part) for part in splitter.holdout(share))
-        with self.crew.seat():
-            return teach(self._lesson(rows, watch, 0), self.crew)
+            learn, held = self.setup.splitter.take(rows).holdout(share)
+            rows, watch = rows[learn], encoded.take(rows[held])
+        return train_network(self._job(0, encoded, rows, watch), self.cores)
 
-    def _encode(self, data: Dataset) -> tuple[Preprocessing, Encoded]:
-        preprocessing = fit_preprocessing(
-            data.examples, self.procedure.recipe.encoding, data.labels
-        )
-        return preprocessing, Encoded.training(data, preprocessing)
-
-    def _lesson(self, learn: Encoded, watch: Encoded | None, number: int) -> Lesson:
-        procedure = self.procedure
-        return Lesson(
-            recipe=adapted(procedure.recipe, learn.inputs.shape[1:]),
+    def _job(self, number: int, data: Encoded, rows: Rows, watch: Encoded | None) -> Job:
+        procedure = self.setup.procedure
+        return Job(
+            recipe=adapted(procedure.recipe, data.inputs.shape[1:]),
             seed=int(np.random.SeedSequence([procedure.seed, number]).generate_state(1)[0]),
-            classes=self.data.classes,
-            learn=learn,
+            data=data,
+            rows=rows,
             watch=watch,
             weights=procedure.frozen_weights,
             metrics=procedure.metrics,
@@ -145,13 +158,8 @@ class Fitting:
             bookmark=self.bookmark / number,
         )
 
-    def _pipeline(
-        self, preprocessing: Preprocessing, networks: list[nn.Model], labels: Labels
-    ) -> Pipeline:
-        classes = self.data.classes
-        weights = priorities(labels, len(classes), self.procedure.balance)
-        identity = Calibration.identity(len(classes))
-        return Pipeline(preprocessing, tuple(networks), identity, classes, weights)
+    def _logits(self, network: nn.Model, rows: Encoded) -> Floats:
+        return logits_of(network.predict(rows.inputs, threads=self.cores.threads))
 
 
 def priorities(labels: Labels, classes: int, balance: bool) -> tuple[float, ...]:

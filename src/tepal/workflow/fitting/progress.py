@@ -1,26 +1,29 @@
 """How far each network of a training has come, as plain data from which it can go on exactly.
 
 Order and random numbers depend only on a network's seed and its count of steps. So the weights,
-the optimiser's moments and what the callbacks remember are all that there is to keep.
+the optimiser's moments, the epoch's running sums and what the callbacks remember are all that there
+is to keep.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from time import monotonic
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from tepal import nn
 from tepal.engine.memory import Variable
 from tepal.errors import TepalError
 from tepal.nn.callbacks.base import Callback, Logs
+from tepal.nn.models.epochs import Training
 
 Arrays = list[NDArray[np.float32]]
 
 SECONDS_BETWEEN_NOTES = 0.5
+REST_PER_NOTE = 20  # times its length, so that copying a large network takes 5% of the time
 RATE_SAMPLES = 41
 
 
@@ -40,7 +43,7 @@ class Curves(Struct, frozen=True):
             return cls(history, best_epoch)
         shares = np.linspace(0, 1, RATE_SAMPLES)
         rates = optimizer.schedule(np.rint(shares * optimizer.iterations)).tolist()
-        epochs = (shares * len(history["loss"])).tolist()
+        epochs = (shares * cls(history).epochs).tolist()
         return cls(history, best_epoch, tuple(zip(epochs, rates, strict=True)))
 
     def followed_by(self, later: "Curves") -> "Curves":
@@ -76,10 +79,13 @@ class Underway(Struct, frozen=True):
     learning_rate: float
     moments: Arrays
     callbacks: list[Memory]
+    steps: Annotated[int, Meta(ge=0)]
+    """Of the epoch that follows those in the curves."""
+    sums: list[NDArray[Any]]
 
 
 class Progress(Struct, frozen=True):
-    """A network between two epochs, or at its end."""
+    """A network between two steps, or at its end."""
 
     curves: Curves
     weights: Arrays
@@ -114,21 +120,32 @@ class Keeper(Callback):
     def __init__(self, bookmark: Bookmark, others: Sequence[Callback]) -> None:
         self.bookmark, self.others = bookmark, others
 
+    def set_training(self, training: Training) -> None:
+        self.training = training
+        outputs = [] if training.outputs is None else [training.outputs]  # for the user's metrics
+        self.sums: list[NDArray[Any]] = [*training.engine.sums, *outputs]
+
     def on_train_begin(self, logs: Logs) -> None:
-        self.noted = monotonic()
+        self.due = monotonic() + SECONDS_BETWEEN_NOTES
         if (progress := self.bookmark.read()) and progress.underway:
             try:
                 self._take_up(progress.curves, progress.underway)
-            except ValueError as error:
+            except (TypeError, ValueError) as error:
                 raise TepalError(f"The checkpoint was altered ({error}). Delete it.") from error
 
     def on_epoch_begin(self, epoch: int, logs: Logs) -> None:
-        if epoch and monotonic() - self.noted >= SECONDS_BETWEEN_NOTES:
-            moments = [moment.numpy() for moment in self._moments()]
-            memories = [Memory.of(callback) for callback in self.others]
-            underway = Underway(self.model.optimizer.learning_rate, moments, memories)
-            self.bookmark.write(self.model, Curves.of(self.model), underway)
-            self.noted = monotonic()
+        if epoch and not self.training.start:
+            self.on_train_progress(0, logs)
+
+    def on_train_progress(self, steps: int, logs: Logs) -> None:
+        if self.bookmark.pages is None or (start := monotonic()) < self.due:
+            return
+        moments = [moment.numpy() for moment in self._moments()]
+        memories = [Memory.of(callback) for callback in self.others]
+        rate, sums = self.model.optimizer.learning_rate, [each.copy() for each in self.sums]
+        underway = Underway(rate, moments, memories, steps, sums)
+        self.bookmark.write(self.model, Curves.of(self.model), underway)
+        self.due = start + max(SECONDS_BETWEEN_NOTES, REST_PER_NOTE * (monotonic() - start))
 
     def _take_up(self, curves: Curves, underway: Underway) -> None:
         optimizer = self.model.optimizer
@@ -137,6 +154,15 @@ class Keeper(Callback):
             optimizer.learning_rate = underway.learning_rate
         for moment, value in zip(self._moments(), underway.moments, strict=True):
             moment.assign(value)
+        if underway.steps >= self.training.steps:
+            raise ValueError("it is past the end of its epoch")
+        if underway.steps:
+            self.training.start = underway.steps
+            for own, kept in zip(self.sums, underway.sums, strict=True):
+                if own.shape == kept.shape:
+                    own[...] = kept
+                else:  # A CPU with other lanes keeps its sums for other tiles.
+                    own[0] = kept.sum(axis=0)
         for callback, memory in zip(self.others, underway.callbacks, strict=True):
             memory.give_to(callback)
         # A log that is appended to has these epochs already.

@@ -2,11 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from tepal import nn
 from tepal.errors import TepalError, unknown
@@ -15,6 +17,8 @@ from tepal.workflow.recipes.recipe import Config, Layer, Part, Recipe
 
 Shape = tuple[int, ...]
 Metrics = tuple[Metric, ...]
+Weights = Mapping[str | None, list[NDArray[np.float32]]]
+"""By the name of the layer."""
 
 # Each callback that a recipe may name, with its argument that names a file to write.
 CALLBACKS = {
@@ -75,11 +79,11 @@ def build(
     with _blaming("optimizer or loss"):
         optimizer, loss = (sized(part) for part in (recipe.optimizer, recipe.loss))
         network.compile(optimizer, loss, metrics=["accuracy", *metrics])
-    check_output(network, classes)
+    check_last_layer(network, classes)
     return network
 
 
-def check_output(network: nn.Model, classes: int) -> None:
+def check_last_layer(network: nn.Model, classes: int) -> None:
     shape = tuple(network.output_shape[1:])
     if shape != (classes,) and (shape, classes) != ((1,), 2):
         raise TepalError(

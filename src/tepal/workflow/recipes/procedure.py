@@ -2,19 +2,19 @@
 
 import math
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
 
 from tepal import nn
-from tepal.data import Dataset, Images, fit_preprocessing
+from tepal.data import Dataset, ImagePreprocessing, Images, Preprocessing, fit_preprocessing
+from tepal.data.images.marks.form import Marks
 from tepal.errors import TepalError
 from tepal.files import FilePath
-from tepal.workflow.fitting.network import Weights
-from tepal.workflow.recipes.auto import sized_recipe
-from tepal.workflow.recipes.building import Metrics
+from tepal.workflow.recipes.auto import images, tables
+from tepal.workflow.recipes.building import Metrics, Weights
 from tepal.workflow.recipes.recipe import (
     SIZED_RECIPES,
     Config,
@@ -38,6 +38,14 @@ class Procedure:
     frozen_weights: Weights = field(default_factory=dict)
     metrics: Metrics = ()
     notes: tuple[str, ...] = ()
+    for_marks: "Callable[[Marks | None], Procedure] | None" = None
+    """Present while the recipe still waits to learn what the training images are like."""
+
+    def suited_to(self, preprocessing: Preprocessing) -> "Procedure":
+        """Each fit asks anew, so that the rows which score it have no say in its recipe."""
+        if self.for_marks and isinstance(preprocessing, ImagePreprocessing):
+            return self.for_marks(preprocessing.marks)
+        return self
 
     @property
     def epochs(self) -> int:
@@ -54,31 +62,40 @@ def settle(
     balance: bool = False,
 ) -> Procedure:
     seed = whole_number("seed", seed, 0, 2**32 - 1)
-    name = "custom"
-    frozen: Weights = {}
-    metrics: Metrics = ()
-    notes: tuple[str, ...] = ()
+    length = None if epochs is None else whole_number("epochs", epochs, 1, 1_000_000)
+    examples = data.examples
+
+    def procedure(recipe: Recipe, name: str = "custom", *notes: str) -> Procedure:
+        recipe = _lasting(recipe, length) if length else recipe
+        return Procedure(recipe, name, seed, bool(balance), notes=notes)
+
     if isinstance(source, Recipe):
-        recipe = source
-    elif isinstance(source, nn.Model):
-        recipe = _recipe_of(source)
+        return procedure(source)
+    if isinstance(source, nn.Model):
+        note = "A copy of the network is trained; only its frozen layers keep their weights."
+        copy = procedure(_recipe_of(source), "custom", note)
         _check_input(source, data)
         frozen = {layer.name: layer.get_weights() for layer in source.layers if not layer.trainable}
         metrics = tuple(metric for metric in source.metrics if metric.function)
-        notes = ("A copy of the network is trained; only its frozen layers keep their weights.",)
-    elif source in SIZED_RECIPES:
-        name = str(source)
-        recipe, notes = sized_recipe(name, data, seed)
-    elif isinstance(source, str | os.PathLike):
-        name, recipe = os.path.split(source)[1], read_recipe(source)
-    else:
+        return replace(copy, frozen_weights=frozen, metrics=metrics)
+    if not isinstance(source, str | os.PathLike):
         raise TepalError(
             "A recipe is a name, a TOML file or a compiled tepal.nn network (tepal.nn.from_keras "
             f"converts one from Keras), not a {type(source).__name__}."
         )
-    if epochs is not None:
-        recipe = _lasting(recipe, whole_number("epochs", epochs, 1, 1_000_000))
-    return Procedure(recipe, name, seed, bool(balance), frozen, metrics, notes)
+    if source not in SIZED_RECIPES:
+        return procedure(read_recipe(source), os.path.split(source)[1])
+    if not isinstance(examples, Images):
+        sized = tables.auto if source == "auto" else tables.quick
+        return procedure(sized(examples, len(data.classes)), str(source))
+    if source == "quick":
+        return procedure(images.quick(examples), "quick", "Augmentation: none.")
+
+    def for_marks(marks: Marks | None) -> Procedure:
+        recipe, augmentation = images.auto(examples, marks)
+        return procedure(recipe, "auto", f"Augmentation: {augmentation}.")
+
+    return replace(for_marks(None), for_marks=for_marks)
 
 
 def _lasting(recipe: Recipe, epochs: int) -> Recipe:

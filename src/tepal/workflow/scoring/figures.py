@@ -138,11 +138,12 @@ def _baseline(
 ) -> Baseline:
     gains = (model_right.astype(np.float64) - right) * (class_weights if balance else 1)
     p_value = paired_p_value(gains, units)
+    lead: Literal["better", "worse"] = "better" if gains.sum() > 0 else "worse"
     return Baseline(
         name=name,
         accuracy=float(right.mean()),
         balanced_accuracy=float(np.average(right, weights=class_weights)),
-        verdict="indistinguishable" if p_value >= 0.05 else "better" if sum(gains) > 0 else "worse",
+        verdict="indistinguishable" if p_value >= 0.05 else lead,
         p_value=p_value,
     )
 

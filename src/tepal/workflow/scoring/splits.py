@@ -114,8 +114,12 @@ class Splitter:
 
 def numbered(keys: NDArray[np.generic]) -> Rows:
     """Number distinct keys by first appearance, so that no split depends on their values."""
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse]
+    distinct, inverse = np.unique(keys, return_inverse=True)  # return_index sorts thrice as slowly
+    places, first = np.arange(len(keys)), np.full(len(distinct), len(keys))
+    np.minimum.at(first, inverse, places)
+    first = first[inverse]
+    numbers: Rows = np.cumsum(first == places)[first] - 1
+    return numbers
 
 
 def joined(units: Rows, others: Rows) -> Rows:

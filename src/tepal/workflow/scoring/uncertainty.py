@@ -46,8 +46,10 @@ def _design_effect(values: NDArray[np.bool_] | NDArray[np.float64], units: Rows)
     else:
         effect = (sizes**2).sum() / len(units)
     if (freedom := len(sizes) - 1) < MANY_UNITS:
-        from scipy.special import stdtrit
+        effect *= len(sizes) / freedom
+        # With one repeat among many rows, a bound on the widening spares importing SciPy (0.2 s).
+        if effect * ((len(units) - 1) / freedom) ** (4 / freedom) > NEGLIGIBLE_DESIGN_EFFECT:
+            from scipy.special import stdtrit
 
-        widening = stdtrit(freedom, 0.975) / stdtrit(len(units) - 1, 0.975)
-        effect *= len(sizes) / freedom * widening**2
+            effect *= (stdtrit(freedom, 0.975) / stdtrit(len(units) - 1, 0.975)) ** 2
     return float(min(effect, sizes.max())) if effect > NEGLIGIBLE_DESIGN_EFFECT else 1.0

@@ -12,7 +12,8 @@ from tepal.data import Dataset
 from tepal.errors import TepalError
 from tepal.workflow.evaluation import answer
 from tepal.workflow.fitting.cores import Cores
-from tepal.workflow.fitting.fit import Fitting, priorities
+from tepal.workflow.fitting.encoded import Encoded
+from tepal.workflow.fitting.fit import Fitting, Setup, priorities
 from tepal.workflow.recipes.procedure import Procedure
 from tepal.workflow.recipes.recipe import Recipe
 from tepal.workflow.scoring.splits import Split, Splitter
@@ -56,7 +57,7 @@ class Tally(NamedTuple):
 
 
 def judge(
-    problem: Problem, recipe: Recipe, fold: int, cores: int, deadline: Deadline
+    problem: Problem, recipe: Recipe, fold: int, threads: int, deadline: Deadline
 ) -> Tally | None:
     """Follow the whole recipe on the fold's rows, and answer the rest. None if time runs out."""
     if not deadline.left:
@@ -64,10 +65,10 @@ def judge(
     data, (learn, held) = problem.data, problem.folds[fold]
     procedure = replace(problem.procedure, recipe=recipe)
     try:
-        with _PunctualCores(cores, recipe.members, deadline) as crew:
-            splitter = problem.splitter.take(learn)
-            fit = Fitting(procedure, data.take(learn), splitter, crew, shipped=False).run()
-        answers = answer(fit.pipeline, data.take(held), held, cores)
+        setup = Setup.of(procedure, data.take(learn), problem.splitter.take(learn))
+        with _PunctualCores(threads, recipe.members, deadline) as cores:
+            pipeline = Fitting(setup, cores, shipped=False).run().pipeline
+        answers = answer(pipeline, Encoded.new(data.take(held), setup.preprocessing), held, threads)
     except CancelledError:
         return None
     except TepalError as error:

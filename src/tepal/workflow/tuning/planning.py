@@ -12,11 +12,9 @@ from tepal.data import Dataset, Images
 from tepal.errors import TepalError
 from tepal.version import __version__
 from tepal.workflow.recipes.procedure import Procedure
-from tepal.workflow.recipes.recipe import whole_number
-from tepal.workflow.scoring import design as trials
+from tepal.workflow.scoring.design import Design, Run, design, exact_folds, held_rows
 from tepal.workflow.scoring.repeats import Repeats
 from tepal.workflow.scoring.splits import Rows, Split, Splitter
-from tepal.workflow.training import MOST_FOLDS
 from tepal.workflow.tuning.judging import Problem
 
 DEFAULT_FOLDS = 5
@@ -30,25 +28,25 @@ class Division:
     splitter: Splitter
     rows: Rows
     """Those that the search may see."""
-    scoring: trials.Design
+    scoring: Design
 
     @classmethod
     def of(cls, data: Dataset, procedure: Procedure) -> "Division":
         recipe, repeats = procedure.recipe, Repeats.find(data)
         splitter = repeats.splitter(data, procedure.seed)
         if data.test is not None:
-            design = trials.design(data, recipe, None, repeats, splitter)
+            plan = design(data, recipe, None, repeats, splitter)
             note = "The score is from test rows that had no part in the search or in training."
-            return cls(data, repeats, splitter, np.arange(len(data)), replace(design, note=note))
+            return cls(data, repeats, splitter, np.arange(len(data)), replace(plan, note=note))
         # Without regard to class, or the scored rows' labels would decide what the search sees.
         split = replace(splitter, labels=np.zeros_like(data.labels)).holdout(recipe.holdout)
         note = (
-            f"The score is from {trials.held_rows(data)} that the search never saw, answered by "
+            f"The score is from {held_rows(data)} that the search never saw, answered by "
             "the chosen recipe trained on the rest. The model itself learned from all rows."
         )
-        runs = [trials.Trial(None, None), trials.Trial(*split)]
-        design = trials.Design(runs, data, repeats.units, "tuning holdout", note)
-        return cls(data, repeats, splitter, split.learn, design)
+        runs = [Run(None, None), Run(*split)]
+        plan = Design(runs, data, repeats.units, "tuning holdout", note)
+        return cls(data, repeats, splitter, split.learn, plan)
 
     def searched(self) -> Dataset:
         examples = self.data.examples
@@ -58,10 +56,9 @@ class Division:
 
     def problem(self, searched: Dataset, procedure: Procedure, folds: int | None) -> Problem:
         splitter = self.splitter.take(self.rows)
-        if folds is None:
-            splits = _default_folds(searched, splitter)
-        else:
-            splits = trials.exact_folds(splitter, whole_number("folds", folds, 2, MOST_FOLDS))
+        splits = (
+            _default_folds(searched, splitter) if folds is None else exact_folds(splitter, folds)
+        )
         return Problem(searched, splitter, splits, replace(procedure, metrics=()))
 
     def subject(self, problem: Problem, settings: list[str]) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 from numbers import Real
 
@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from tepal.errors import TepalError
 from tepal.workflow.recipes.recipe import whole_number
-from tepal.workflow.tuning.judging import Deadline, Problem, Tally, verdict
+from tepal.workflow.tuning.judging import Deadline, Problem, verdict
 from tepal.workflow.tuning.proposing import rest_of_round
 from tepal.workflow.tuning.space import Space
-from tepal.workflow.tuning.study import Settings, Study, Trial
+from tepal.workflow.tuning.study import Study
 from tepal.workflow.tuning.workers import Workers
 
 DEFAULT_SECONDS = 60
@@ -51,10 +51,10 @@ def search(
             proposals = rest_of_round(space, study.trials, problem.procedure.seed)
             proposals = proposals[: budget.trials - len(study.trials)]
             tallies = workers.judge([space.recipe_for(each) for each in proposals], deadline)
-            for trial in _finished(proposals, tallies, len(problem.folds)):
+            # A trial that time cuts short is dropped, with all later ones: a study has no gaps.
+            finished = zip(*[tallies] * len(problem.folds), strict=False)
+            for trial in map(verdict, proposals, finished):
                 if trial.failure and not study.trials:
-                    deadline.expire()
-                    list(tallies)  # joblib warns of results that are left unread
                     raise TepalError(trial.failure)
                 trials = (*study.trials, trial)
                 study = replace(study, trials=trials, seconds=time.monotonic() - start)
@@ -64,15 +64,3 @@ def search(
     finally:
         # After Ctrl-C or an error, the other threads would train on unseen.
         deadline.expire()
-
-
-def _finished(
-    proposals: list[Settings], tallies: Iterator[Tally | None], folds: int
-) -> Iterator[Trial]:
-    """The trials before the first that time cut short, so that a study has no gaps."""
-    done: list[Tally] = []
-    for position, tally in enumerate(tallies):
-        if tally is not None and position == len(done):
-            done.append(tally)
-            if len(done) % folds == 0:
-                yield verdict(proposals[position // folds], done[-folds:])

@@ -10,9 +10,9 @@ from tepal.errors import needing_extra
 from tepal.workflow import training
 from tepal.workflow.fitting.cores import usable_cores
 from tepal.workflow.pipeline import Pipeline
+from tepal.workflow.plain_text import counted
 from tepal.workflow.recipes.building import adapted, build
 from tepal.workflow.recipes.procedure import Procedure
-from tepal.workflow.recipes.recipe import Recipe
 from tepal.workflow.record import Evidence, Record
 from tepal.workflow.tuning.judging import Problem
 from tepal.workflow.tuning.planning import Division
@@ -20,7 +20,7 @@ from tepal.workflow.tuning.proposing import as_optuna_trials
 from tepal.workflow.tuning.search import Budget, search
 from tepal.workflow.tuning.space import Space
 from tepal.workflow.tuning.study import Settings, Study, damaged, open_study
-from tepal.workflow.tuning.workers import Threads, Workers
+from tepal.workflow.tuning.workers import Workers, on_threads
 
 # Frozen layers keep their weights, which suit only the shapes and inputs that they were made for.
 FIXED_BY_FROZEN_LAYERS = ("width_factor", "scaling", "bins")
@@ -42,8 +42,7 @@ class Tuner:
         """`procedure_for` gives the starting recipe, which may be sized to the rows it is shown."""
         division = Division.of(data, procedure_for(data))
         searched = division.searched()
-        start = procedure_for(searched)
-        _check_network(start.recipe, searched)
+        start = _checked(procedure_for(searched), searched)
         problem = division.problem(searched, start, self.folds)
         fixed = ("epochs",) * self.keep_epochs + FIXED_BY_FROZEN_LAYERS * bool(start.frozen_weights)
         space = Space.around(start.recipe, searched.examples, fixed)
@@ -54,7 +53,7 @@ class Tuner:
         except (TypeError, ValueError) as error:
             raise damaged(self.study_path, error) from error
         if study.trials:
-            self._say(f"Resuming {self.study_path} after {_counted(len(study.trials), 'trial')}.")
+            self._say(f"Resuming {self.study_path} after {counted(len(study.trials), 'trial')}.")
         if not self.budget.spent_by(study):
             study = self._search(study, problem, space)
 
@@ -84,7 +83,7 @@ class Tuner:
     def _workers(self, problem: Problem) -> AbstractContextManager[Workers]:
         cores = usable_cores(self.threads)
         if self.scheduler is None:
-            return nullcontext(Threads(problem, cores))
+            return nullcontext(on_threads(problem, cores))
         with needing_extra("dask", "--scheduler"):
             from tepal.workflow.tuning.cluster import connected
         return connected(self.scheduler, problem)
@@ -94,10 +93,12 @@ class Tuner:
             self.tell(sentence)
 
 
-def _check_network(recipe: Recipe, data: Dataset) -> None:
+def _checked(procedure: Procedure, data: Dataset) -> Procedure:
     """A recipe that cannot be built is refused as in training, before the search reads its keys."""
-    shape = fit_preprocessing(data.examples, recipe.encoding, data.labels).input_shape
-    build(adapted(recipe, shape), shape, len(data.classes), steps_per_epoch=1)
+    preprocessing = fit_preprocessing(data.examples, procedure.recipe.encoding, data.labels)
+    procedure, shape = procedure.suited_to(preprocessing), preprocessing.input_shape
+    build(adapted(procedure.recipe, shape), shape, len(data.classes), steps_per_epoch=1)
+    return procedure
 
 
 def _latest_trial(study: Study) -> str:
@@ -112,7 +113,7 @@ def _outcome(study: Study, space: Space, folds: int) -> str:
     if study.best is None:
         return "No trial finished in time, so the starting recipe was kept. Give more --seconds."
     first, best = study.trials[0], study.trials[study.best]
-    among = f"{_counted(len(study.trials), 'trial')} on {_counted(folds, 'inner fold')}"
+    among = f"{counted(len(study.trials), 'trial')} on {counted(folds, 'inner fold')}"
     if best is first:
         return f"After {among}, the starting recipe was still the best."
     return (
@@ -123,7 +124,3 @@ def _outcome(study: Study, space: Space, folds: int) -> str:
 
 def _listed(settings: Settings) -> str:
     return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in settings.items())
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -1,29 +1,16 @@
-"""How much is spent on the score and on its baseline."""
+"""The logistic regression beside which every score stands."""
 
 import math
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-from tepal.data import Dataset
 from tepal.workflow.recipes.auto.parts import clamp, layer, one_cycle, output, penalty
 from tepal.workflow.recipes.recipe import Part, Recipe
 
-ENOUGH_SCORED_ROWS = 500
-ENOUGH_SCORED_GROUPS = 20
-
-
-def outer_folds_to_score(data: Dataset, folds: int) -> int:
-    """How many of the outer folds to run: each costs nearly as much as the model itself."""
-    share = ENOUGH_SCORED_ROWS / len(data)
-    if data.groups is not None:
-        share = max(share, ENOUGH_SCORED_GROUPS / len(np.unique(data.groups)))
-    return min(folds, math.ceil(share * folds))
-
 
 def logistic_regression(inputs: NDArray[Any]) -> Recipe:
-    """The baseline, with scikit-learn's default penalty and steps enough to converge."""
+    """With scikit-learn's default penalty and steps enough to converge."""
     rows, width = len(inputs), inputs[0].size
     layers = [output(kernel_initializer="zeros", kernel_regularizer=penalty(l2=0.5 / rows))]
     peak, steps = 0.5, clamp(rows, 200, 2000)
