@@ -1,4 +1,5 @@
 import io
+import pickle
 import random
 import struct
 import zlib
@@ -8,8 +9,10 @@ import pytest
 from PIL import Image, ImageOps
 
 from tepal.data import load, read_unlabelled
+from tepal.data.images import decoding
 from tepal.data.images.read import Upload
 from tepal.errors import TepalError
+from tepal.scripts import run_script
 
 LEVELS = np.arange(0, 240, 2, dtype=np.uint8).reshape(10, 12)
 
@@ -124,6 +127,14 @@ def test_a_closely_cut_shape_on_transparency_is_padded_with_its_paper():
 def test_a_large_jpeg_matches_its_full_decoding():
     content = saved(Image.fromarray(LEVELS).resize((2400, 2000)), "JPEG")
     np.testing.assert_allclose(read(content), read(Image.open(io.BytesIO(content))), atol=1)
+
+
+def test_the_decoder_runs_as_a_script():
+    deep = saved(Image.fromarray(LEVELS.astype(np.uint16) * 257))
+    job = [saved(Image.fromarray(LEVELS)), deep, b"<html>"], (10, 12, 3)
+    pixels, failures = pickle.loads(run_script(decoding.__file__, pickle.dumps(job)))
+    assert pixels[:240] == LEVELS.tobytes() * 2
+    assert list(failures) == [2]
 
 
 def test_too_many_pixels_are_refused_from_the_header_alone():

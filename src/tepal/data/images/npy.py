@@ -103,5 +103,5 @@ def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (*READ_ERRORS, ValueError, KeyError, SyntaxError, TokenError) as error:
+    except (*READ_ERRORS, ValueError, KeyError, OverflowError, SyntaxError, TokenError) as error:
         raise unreadable(path, error) from error

@@ -50,10 +50,10 @@ class Decoder:
             except (OSError, ValueError) as error:
                 self.failures[row] = error
             else:
-                # Pillow reads an opened image on first use, which two threads must not do at once.
-                unread = getattr(picture, "tile", None)
-                (small if size < _SMALL_BYTES or unread else large).append(row)
-        yield from in_threads(self._run, _in_lots(large, 4))
+                (small if size < _SMALL_BYTES else large).append(row)
+        # Pillow reads an opened image on first use, which two threads must not do at once.
+        distinct = len({id(self.pictures[row]) for row in large}) == len(large)
+        yield from (in_threads if distinct else map)(self._run, _in_lots(large, 4))
 
         all_files = all(isinstance(self.pictures[row], File) for row in small)
         processes = default_threads() if all_files and len(small) > 2 * _HEAD_START else 1

@@ -60,11 +60,7 @@ def class_folders(names: Iterable[str]) -> dict[str, dict[str, str]]:
             stem: _unwrapped({home: p[1:] for home, p in paths.items() if p[0] == stem and p[1:]})
             for stem in sorted({path[0] for path in nested})
         }
-        # Keras wants even unlabelled images in a folder, such as test/unknown.
-        classes = {stem: {path[0] for path in part.values()} for stem, part in parts.items()}
-        known = {name for stem in parts if role_of(stem) == "train" for name in classes[stem]}
-        unlabelled = {s for s in parts if known and len(classes[s]) == 1 and not classes[s] & known}
-        parts = {stem: part for stem, part in parts.items() if stem not in unlabelled}
+        parts = _without_unlabelled(parts)
     else:
         parts = {"": _without_copies(paths)}
     return {
@@ -79,6 +75,13 @@ def _parts_outermost(paths: Paths) -> Paths:
     if None in inner or len(inner) < 2 or all(role_of(path[0]) for path in paths.values()):
         return paths
     return {home: [path[1], path[0]] for home, path in paths.items()}
+
+
+def _without_unlabelled(parts: dict[str, Paths]) -> dict[str, Paths]:
+    """Keras wants even unlabelled images in a folder, such as test/unknown."""
+    classes = {stem: {path[0] for path in part.values()} for stem, part in parts.items()}
+    known = {name for stem in parts if role_of(stem) == "train" for name in classes[stem]}
+    return {s: parts[s] for s in parts if len(classes[s]) > 1 or classes[s] <= known or not known}
 
 
 def _without_copies(paths: Paths) -> Paths:
