@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from parity import assert_parity, assert_same_steps
 
+from tepal import nn
 from tepal.engine.ops import matrices
-from tepal.engine.ops.linear import toom_cook
+from tepal.engine.ops.linear import toom_cook, winograd
 from tepal.engine.ops.linear.backward import Backward
 
 TABLE, IMAGE = (7,), (9, 8, 3)
@@ -127,6 +128,29 @@ def test_convolution_gradients_at_points_match_keras(width, window, monkeypatch)
     monkeypatch.setattr(toom_cook, "_transforms", spy)
     assert_parity(around((7, width, 3), lambda L, k: L.Conv2D(19, window)))
     assert spy.called
+
+
+@pytest.fixture
+def in_patches(monkeypatch):
+    monkeypatch.setattr(winograd, "WORTHWHILE", np.inf)
+    monkeypatch.setattr(winograd, "transform", spy := Mock(wraps=winograd.transform))
+    yield
+    assert spy.called
+
+
+@pytest.mark.parametrize(("image", "samples"), [((4, 4, 1), 11), ((9, 14, 5), 11), ((7, 5, 18), 1)])
+def test_convolution_in_patches_matches_keras(image, samples, in_patches):
+    assert_parity(around(image, lambda L, k: L.Conv2D(19, 3)), samples=samples)
+
+
+def test_convolution_in_patches_keeps_exact_zeros_and_ties_for_any_batch(in_patches):
+    network = nn.Sequential([nn.Input((12, 12, 3)), nn.layers.Conv2D(19, 3)])
+    x = np.random.default_rng(0).normal(size=(9, 12, 12, 3)).astype("float32")
+    x[:, 1:6, 1:6], x[:, 5:, 6:] = 0, 0.3
+    y = network.predict(x)
+    assert not y[:, 1:4, 1:4].any()
+    assert (y[:, 5:, 6:] == y[0, 5, 6]).all()
+    np.testing.assert_array_equal(network.predict(x[4:5])[0], y[4])
 
 
 @pytest.mark.parametrize("lanes", ["by_sample", "by_filter", "by_tap"])

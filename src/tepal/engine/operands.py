@@ -26,6 +26,7 @@ SAMPLES = Reading(runner.SAMPLES)
 TILES = Reading(runner.TILES)
 STEP = Reading(runner.STEP)
 ITERATION = Reading(runner.ITERATION)
+ROUND = Reading(runner.ROUND)
 
 
 @dataclass(eq=False, slots=True)
@@ -47,6 +48,11 @@ class Shifted:
 def whole(buffer: Buffer) -> Shifted:
     """For a kernel that reads across all the items."""
     return Shifted(buffer, Reading(runner.ZERO))
+
+
+def by_slice(buffer: Buffer) -> Shifted:
+    """For a buffer with an item for each slice."""
+    return Shifted(buffer, SLICE * buffer.size)
 
 
 class Feed:

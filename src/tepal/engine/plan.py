@@ -4,7 +4,8 @@ Samples sit in the SIMD lanes. A batch is cut into tiles of `LANES` samples, and
 vector per element per tile: [tile][row][column][channel][lane].
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any, NamedTuple, Protocol
@@ -66,6 +67,7 @@ class Entry(NamedTuple):
     phase: int
     work: int  # vector operations per step, roughly
     only_for: Buffer | None  # the call is dropped if nothing reads this
+    repeat: tuple[int, int] = (1, 1)  # so many rounds of so many calls, of which this is the last
 
 
 class Plan:
@@ -93,6 +95,14 @@ class Plan:
         self.entries.append(
             Entry(call, span, self._phase, work * items, only_for.buffer if only_for else None)
         )
+
+    @contextmanager
+    def repeating(self, rounds: int) -> Iterator[None]:
+        """The calls emitted within are made so many times for each tile, counted by `ROUND`."""
+        first = len(self.entries)
+        yield
+        body = [entry._replace(work=entry.work * rounds) for entry in self.entries[first:]]
+        self.entries[first:] = *body[:-1], body[-1]._replace(repeat=(rounds, len(body)))
 
     def prepare(self, call: Call, work: int) -> None:
         """Start each step with a call that every slice makes for itself."""

@@ -138,7 +138,7 @@ class Program:
                 for entry in stage:
                     kernel, given = entry.call.kernel, entry.call.arguments
                     first = len(words) // ARGUMENT_WORDS
-                    calls.append(runner.Invocation(kernel.load(), first, len(given)))
+                    calls.append(runner.Invocation(kernel.load(), first, len(given), *entry.repeat))
                     for value, kind in zip(given, kernel.kinds, strict=True):
                         words += self._argument(value, kind, len(words))
             phases.append(runner.Phase(first_stage, len(packed) - first_stage))

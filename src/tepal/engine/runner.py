@@ -32,6 +32,7 @@ SAMPLES = 4  # in this batch
 TILES = 5  # in this batch
 STEP = 6  # since the start of the data
 ITERATION = 7  # since the start of training
+ROUND = 8  # of the calls that are being repeated
 
 EVERY_TILE = -1  # a stage's items, when they are the tiles of the batch
 COUNTER_SPACING = 16  # words, so that no two counters share a cache line
@@ -52,6 +53,8 @@ class Invocation(NamedTuple):
     address: int
     first_argument: int
     arguments: int
+    rounds: int  # how often to make the calls that end with this one
+    length: int  # and how many they are
 
 
 class Stage(NamedTuple):
@@ -89,7 +92,7 @@ def run(
         part = 0 if slices == 1 else _claim(counters, turn, thread, slices)
         if part >= 0:
             step = first_step + turn // phase_count
-            clock[ZERO], clock[SLICE] = 0, part
+            clock[ZERO], clock[ROUND], clock[SLICE] = 0, 0, part
             clock[STEP], clock[ITERATION] = step, iterations_before + step
             clock[SAMPLES] = min(batch, examples - step * batch)
             clock[TILES] = vectors_for(clock[SAMPLES])
@@ -135,10 +138,15 @@ def _run_slice(
         item, end = end * clock[SLICE] // slices, end * (clock[SLICE] + 1) // slices
     while item < end:
         clock[ITEM], clock[COUNT] = item, min(stage.grain, end - item)
-        for index in range(stage.first_call, stage.first_call + stage.calls):
+        index = stage.first_call
+        while index < stage.first_call + stage.calls:
             invocation = calls[index]
             for position in range(invocation.arguments):
                 argument = arguments[invocation.first_argument + position]
                 words[position] = argument.base + argument.stride * clock[argument.hand]
             call(invocation.address, words)
+            index += 1
+            if invocation.rounds > 1:
+                clock[ROUND] = (clock[ROUND] + 1) % invocation.rounds
+                index -= invocation.length if clock[ROUND] else 0
         item += stage.grain

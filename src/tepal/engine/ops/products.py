@@ -44,7 +44,7 @@ class Sizes(NamedTuple):
 
 
 class Bias(NamedTuple):
-    """What the sums start from: zero, `data[m]`, or the vector at `data[out.rows[p]]`."""
+    """What the sums start from: zero, `data[m]`, or the p-th vector of `data`."""
 
     data: Floats
     by_column: bool
@@ -75,7 +75,7 @@ def product(height: int, width: int) -> Kernel:
                     if bias.by_row and start == 0:
                         for i in range(height):
                             for j in range(width):
-                                at = out.rows[min(p + i, positions - 1)]
+                                at = min(p + i, positions - 1) * LANES
                                 sums[i * width + j] = load(bias.data, at)
 
                     for k in range(start, min(start + DEPTH_AT_ONCE, depth)):

@@ -4,7 +4,8 @@ from tepal.engine.host import LANES
 from tepal.engine.memory import Variable
 from tepal.engine.ops.linear.backward import Backward
 from tepal.engine.ops.linear.forward import Linear
-from tepal.engine.ops.linear.toom_cook import UnstridedBackward
+from tepal.engine.ops.linear.toom_cook import ToomCook
+from tepal.engine.ops.linear.winograd import Winograd
 from tepal.engine.ops.matrices import grid, spaced
 from tepal.engine.ops.windows import Window
 from tepal.engine.plan import Plan, Shape, Tensor
@@ -20,8 +21,8 @@ def convolve(
 ) -> Tensor:
     padded, corners, pixels = window.place(plan, x, outside=0.0)
     taps = grid(pixels, spaced(x.channels, 1))
-    layer = Linear(plan, padded, kernel, bias, corners * LANES, taps * LANES)
-    backward = UnstridedBackward if window.strides == (1, 1) else Backward
+    forward, backward = (Winograd, ToomCook) if window.strides == (1, 1) else (Linear, Backward)
+    layer = forward(plan, padded, kernel, bias, corners * LANES, taps * LANES)
     return _emit(layer, window.positions(x.shape), backward)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from tepal.engine.host import LANES, vectors_for
 from tepal.engine.jit.kernel import Call
 from tepal.engine.memory import Variable, pitch_for
-from tepal.engine.operands import COUNT, ITEM, SAMPLES, SLICE, TILES, Buffer, Shifted, whole
+from tepal.engine.operands import COUNT, ITEM, SAMPLES, TILES, Buffer, Shifted, by_slice, whole
 from tepal.engine.ops.linear.forward import MOST_TILES_AT_ONCE, Linear
 from tepal.engine.ops.matrices import (
     Matrix,
@@ -73,8 +73,8 @@ class Backward:
 
     def _kernel_ways(self) -> list[Way]:
         layer, x, dy = self.layer, self.layer.x, self.dy
-        by_filter = TRANSPOSE_COST * dy.size
-        by_filter += multiply_cost(vectors_for(layer.filters), self.samples, layer.taps, x.density)
+        by_filter = multiply_cost(vectors_for(layer.filters), self.samples, layer.taps, x.density)
+        by_filter += TRANSPOSE_COST * dy.size
         if not self.sums_by_tile:
             return [Way(by_filter, self._kernel_gradient_by_row)]
         by_tap = self._cost_by_tap(self.samples, layer.filters)
@@ -103,11 +103,12 @@ class Backward:
         x, samples, taps = layer.windows.over(tiles).by_sample()
         inputs = Matrix(whole(x), samples, Shifted(taps, ITEM))
         errors = self._errors.over(tiles).on(whole(self._errors.data))
-        used = {"k": SAMPLES if layer.positions == 1 else TILES * self.samples, "m": COUNT}
+        filled = SAMPLES if layer.positions == 1 else TILES * self.samples
+        over_batch = partial(multiply, density=layer.x.density, k=filled, m=COUNT)
 
         def term(*, out: Buffer, accumulate: bool) -> Call:
-            operands = layer.filters_in_lanes(out, layer.taps).T, errors.T, inputs
-            return multiply(*operands, accumulate=accumulate, density=layer.x.density, **used)
+            gradient = layer.filters_in_lanes(out, layer.taps)
+            return over_batch(gradient.T, errors.T, inputs, accumulate=accumulate)
 
         self.plan.contribute(layer.kernel, term, tiles * layer.positions * layer.filters)
 
@@ -141,7 +142,7 @@ class Backward:
     def _input_gradient_by_tap(self) -> None:
         layer, plan, dx = self.layer, self.plan, self._input_gradient().flat()
         weights = self._taps_in_lanes(plan.slices)
-        weights = weights.on(Shifted(weights.data, SLICE * weights.data.size))
+        weights = weights.on(by_slice(weights.data))
         plan.prepare(
             transposed(weights, self._kernel_rows(layer.kernel.storage)), layer.kernel.size
         )

@@ -1,10 +1,12 @@
 """A linear layer's operands as matrices, and its forward pass."""
 
-from tepal.engine.host import LANES
+from typing import Any
+
+from tepal.engine.host import LANES, vectors_for
+from tepal.engine.jit.kernel import Call
 from tepal.engine.memory import Variable
 from tepal.engine.operands import COUNT
 from tepal.engine.ops.matrices import (
-    NO_BIAS,
     Matrix,
     Offsets,
     in_lanes,
@@ -15,7 +17,7 @@ from tepal.engine.ops.transposition import unpack
 from tepal.engine.plan import Plan, Shape, Span, Tensor
 
 MOST_TILES_AT_ONCE = 24
-LEAST_WORK_WORTH_SPREADING = 2000
+LEAST_WORK_WORTH_PACKING = 2000
 
 
 class Linear:
@@ -46,24 +48,30 @@ class Linear:
         self.outputs = Matrix(None, rows, spaced(self.filters, LANES))
 
     def forward(self, positions: Shape) -> Tensor:
-        plan, bias = self.plan, self.bias
-        learns = self.x.learns or plan.learns(self.kernel, bias)
-        if plan.batch == 1 and self.work > LEAST_WORK_WORTH_SPREADING:
-            return unpack(plan, self._forward_one_sample(positions), self.filters, learns)
-        y = plan.tensor((*positions, self.filters), learns)
-        start = (bias.storage, True, False) if bias else NO_BIAS
-        out, p = self.outputs.on(y.buffer), COUNT * self.positions
-        plan.emit(multiply(out, self.inputs, self.weights, bias=start, p=p), self.work, self.span)
-        return y
+        plan = self.plan
+        learns = self.x.learns or plan.learns(self.kernel, self.bias)
+        # A lone sample would leave lanes empty, so they take its filters instead.
+        packed = plan.batch == 1 and self.work > LEAST_WORK_WORTH_PACKING
+        y = plan.tensor((*positions, vectors_for(self.filters) if packed else self.filters), learns)
+        self.emit_product(y, packed)
+        return unpack(plan, y, self.filters) if packed else y
+
+    def emit_product(self, y: Tensor, packed: bool) -> None:
+        out = in_lanes(y.buffer, len(self.inputs.rows), y.channels * LANES, y.channels * LANES)
+        weights = self.filters_in_lanes(self.kernel.storage, self.taps)
+        used = {} if packed else {"p": COUNT * self.positions}
+        call = self.product(out, self.inputs, weights, packed, biased=True, **used)
+        self.plan.emit(call, self.positions * self.taps * y.channels, self.span)
+
+    def product(
+        self, out: Matrix, x: Matrix, weights: Matrix, packed: bool, biased: bool, **used: Any
+    ) -> Call:
+        """Packed or not, the same sums in the same order, so an answer depends on no batch."""
+        start = self.bias.storage if self.bias and biased else None
+        bias = start, start is not None and not packed, start is not None and packed
+        if packed:
+            return multiply(out.T, weights.T, x.T, bias=bias)
+        return multiply(out, x, weights.by_number(self.filters), bias=bias, **used)
 
     def filters_in_lanes(self, data: object, rows: int) -> Matrix:
         return in_lanes(data, rows, self.filters, self.kernel.pitch)
-
-    def _forward_one_sample(self, positions: Shape) -> Tensor:
-        """The same sums in the same order, with filters in the lanes that would stand empty."""
-        y = self.plan.tensor((*positions, self.kernel.pitch // LANES))
-        out = self.filters_in_lanes(y.buffer, self.positions)
-        weights = self.filters_in_lanes(self.kernel.storage, self.taps)
-        start = (self.bias.storage, False, True) if self.bias else NO_BIAS
-        self.plan.emit(multiply(out.T, weights.T, self.windows.T, bias=start), self.work // LANES)
-        return y

@@ -2,8 +2,8 @@
 
 Along a row, a few outputs of a convolution are a product of polynomials. Evaluating those at as
 many points as the inputs are wide turns it into one multiplication per point (Toom–Cook; for
-networks, Lavin and Gray, 2016). The forward pass stays direct: it must keep exact zeros and ties,
-on which relu and max pooling turn.
+networks, Lavin and Gray, 2016). It would not do for the forward pass, whose zeros and ties must
+stay exact.
 """
 
 from functools import cache
@@ -23,7 +23,9 @@ POINTS = (0, 1, -1, 0.5, -2, 2, -0.5)  # and infinity; more would cost too much 
 WORTHWHILE = 0.75  # of the direct cost, which leaves room for the extra memory traffic
 
 
-class UnstridedBackward(Backward):
+class ToomCook(Backward):
+    """The gradients of an unstrided convolution, found this way where that is cheaper."""
+
     def ways(self) -> list[Way]:
         apart = super().ways()
         if len(apart) < 2 or not self.sums_by_tile:
