@@ -21,7 +21,8 @@ def answer_together(model, rows):
     plain = PlainRows(model.pipeline, model.pipeline.preprocessing)
 
     async def gather():
-        return await asyncio.gather(*map(plain.answer, rows))
+        columns = ({name: [value] for name, value in zip(VALUES, row, strict=True)} for row in rows)
+        return await asyncio.gather(*map(plain.answer, columns))
 
     with ThreadPoolExecutor(1) as pool:  # The browser may hold this thread's event loop.
         return pool.submit(asyncio.run, gather()).result()

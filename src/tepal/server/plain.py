@@ -5,7 +5,7 @@ notations, and the rows of all clients that are waiting can go through the netwo
 """
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import nan
 from typing import Any
@@ -18,6 +18,7 @@ from tepal.data.tables.dates import ISO, parse_dates
 from tepal.data.tables.kinds import LARGEST, TRUTH, categories_of
 from tepal.data.tables.table import Categories
 from tepal.server.answers import Prediction, answers_of
+from tepal.server.rows import Columns
 from tepal.workflow.pipeline import Pipeline
 
 Reader = Callable[[Any], float | None]
@@ -50,24 +51,22 @@ class _Ticket:
 class PlainRows:
     def __init__(self, pipeline: Pipeline, preprocessing: TablePreprocessing) -> None:
         self._pipeline, self._layout = pipeline, preprocessing.layout
+        fields = {field.name: field for field in preprocessing.fields()}
+        # Numbers come first, so that a slice parts them from the categories.
+        self._readers = {name: _READERS[fields[name].kind] for name in self._layout.numeric}
         self._categories: dict[str, Categories] = {}
-        self._readers: list[Reader] = []
-        for field in preprocessing.fields():
-            if field.kind in _READERS:
-                self._readers.append(_READERS[field.kind])
-                continue
-            column = categories_of(Cells.of_text(["", *field.categories]))
-            codes = zip([None, *field.categories], column.codes.tolist(), strict=True)
-            self._readers.append(dict(codes).get)
-            self._categories[field.name] = column
-        self._is_numeric = np.array(
-            [name in self._layout.numeric for name in self._layout.features]
-        )
+        for name, field in fields.items():
+            if name not in self._readers:
+                self._categories[name] = categories_of(Cells.of_text(["", *field.categories]))
+                codes = self._categories[name].codes.tolist()
+                self._readers[name] = dict(zip([None, *field.categories], codes, strict=True)).get
         self._waiting: list[_Ticket] = []
 
-    async def answer(self, values: Sequence[Any]) -> Prediction | None:
-        """The answer for a value of each feature, or None if they are not all plain."""
-        row = [read(value) for read, value in zip(self._readers, values, strict=True)]
+    async def answer(self, columns: Columns) -> Prediction | None:
+        """None unless the columns hold one row, all of plain values."""
+        if len(next(iter(columns.values()))) > 1:
+            return None
+        row = [read(*columns[name]) for name, read in self._readers.items()]
         if None in row:
             return None
         self._waiting.append(mine := _Ticket(row))
@@ -81,12 +80,9 @@ class PlainRows:
         return mine.answer
 
     def _table(self, rows: list[list[float]]) -> Table:
-        values = np.array(rows, np.float64).T
-        codes = values[~self._is_numeric].astype(np.int32)
+        values, numbers = np.array(rows, np.float64).T, len(self._layout.numeric)
         categories = {
-            name: Categories(column_codes, column.keys, column.spellings)
-            for (name, column), column_codes in zip(self._categories.items(), codes, strict=True)
+            name: Categories(values[place].astype(np.int32), column.keys, column.spellings)
+            for place, (name, column) in enumerate(self._categories.items(), numbers)
         }
-        return Table(
-            self._layout, values[self._is_numeric], categories, np.ones(len(rows), np.int64)
-        )
+        return Table(self._layout, values[:numbers], categories, np.arange(len(rows)))

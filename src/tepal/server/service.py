@@ -54,8 +54,7 @@ class Service:
                 lambda: self._rows(self._parse(body), query), limiter=self._limiter
             )
         columns = self._parse(body)
-        first, *others = zip(*columns.values(), strict=True)
-        if self._plain and not others and (answer := await self._plain.answer(first)):
+        if self._plain and (answer := await self._plain.answer(columns)):
             return answers.as_json([[answer]])
         return self._rows(columns, query)
 
