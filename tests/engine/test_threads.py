@@ -8,6 +8,7 @@ import pytest
 
 from tepal import nn
 from tepal.engine import passes
+from tepal.errors import TepalError
 from tepal.nn import layers
 
 RANDOM = np.random.default_rng(0)
@@ -133,3 +134,9 @@ def test_a_lone_image_gets_the_same_answer_through_every_kind_of_pooling():
         ]
     )
     np.testing.assert_array_equal(model.predict(X[3:4])[0], model.predict(X[:9])[3])
+
+
+def test_a_number_of_threads_in_words_is_refused(monkeypatch):
+    monkeypatch.setenv("TEPAL_THREADS", "two")
+    with pytest.raises(TepalError, match="TEPAL_THREADS must be a whole number"):
+        network().predict(X)

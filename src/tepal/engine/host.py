@@ -4,6 +4,8 @@ import os
 
 from llvmlite import binding as llvm
 
+from tepal.errors import TepalError
+
 # Numba's own settings choose another target, with only the features that its name implies.
 _CHOSEN_CPU = os.environ.get("NUMBA_CPU_NAME")
 CPU = _CHOSEN_CPU or llvm.get_host_cpu_name()
@@ -21,6 +23,8 @@ REGISTERS = 32 if LANES == 16 else 16
 def default_threads() -> int:
     """TEPAL_THREADS, or else the physical cores that this process may use."""
     if chosen := os.environ.get("TEPAL_THREADS"):
+        if not chosen.strip().isdecimal():
+            raise TepalError(f"TEPAL_THREADS must be a whole number, not {chosen!r}.")
         return max(1, int(chosen))
     from joblib import cpu_count
 

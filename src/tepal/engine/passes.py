@@ -48,6 +48,8 @@ class Task:
     update: Update | None = None
     keeps_outputs: bool = True
     seed: int = 0
+    steps: int = 0  # at most, in a run that updates
+    switches: tuple[bool, ...] = ()  # whatever else `network` depends on, to tell tasks apart
 
 
 class Score(NamedTuple):
@@ -68,9 +70,9 @@ class Pass:
     Arrays are C-contiguous: inputs of the task's dtype, `order` int64 and the rest float32.
     """
 
-    def __init__(self, task: Task, most_steps: int = 0) -> None:
+    def __init__(self, task: Task) -> None:
         self.task = task
-        self.rates = np.zeros(most_steps)  # the learning rate of each step
+        self.rates = np.zeros(task.steps)  # the learning rate of each step
         self._feeds = {
             name: Feed() for name in ("inputs", "targets", "weights", "order", "outputs")
         }
@@ -80,11 +82,16 @@ class Pass:
             plan = self._trace(slices)
         self._program = Program(plan)
         self._steps_per_run = max(1, WORK_PER_RUN * plan.slices // self._program.work)
+        self.nbytes = self._program.nbytes
 
     def feed(self, **arrays: NDArray[Any] | None) -> None:
         for name, array in arrays.items():
             if array is not None:
                 self._program.feed(self._feeds[name], array)
+
+    def release(self) -> None:
+        """Let go of the arrays. It must be fed again before it runs."""
+        self._program.fed.clear()
 
     def run(self, examples: int, iterations_before: int = 0, start: int = 0) -> Iterator[int]:
         """Visit so many examples from step `start`, yielding the steps done every so often."""

@@ -52,9 +52,9 @@ class Program:
         self.batch, self.slices = plan.batch, plan.slices
         self.work = sum(entry.work for entry in entries)
         self._retained: list[Any] = [entries]  # the tables hold only addresses
-        self._floats = 0
+        self.nbytes = 0
         self._feeds: dict[Feed, list[int]] = defaultdict(list)
-        self._fed: dict[Feed, NDArray[Any]] = {}
+        self.fed: dict[Feed, NDArray[Any]] = {}
 
         stages = [list(run) for _, run in groupby(entries, lambda e: (e.phase, e.span))]
         self._places = self._place_buffers(stages)
@@ -66,7 +66,7 @@ class Program:
 
     def feed(self, feed: Feed, array: NDArray[Any]) -> None:
         """Point a feed at a C-contiguous array."""
-        self._fed[feed] = array
+        self.fed[feed] = array
         address = array.ctypes.data
         for position in self._feeds[feed]:
             self._arguments[position] = address
@@ -117,8 +117,8 @@ class Program:
         return places
 
     def _allocate(self, floats: int) -> int:
-        self._floats += floats
-        if 4 * self._floats > MOST_BYTES:
+        self.nbytes += 4 * floats
+        if self.nbytes > MOST_BYTES:
             raise TepalError(
                 f"This network needs over {MOST_BYTES >> 30} GiB of working memory for a batch of "
                 f"{self.batch:,}. Use a smaller batch, smaller images or smaller layers."

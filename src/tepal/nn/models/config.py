@@ -8,7 +8,7 @@ from tepal.errors import TepalError
 from tepal.nn import configurable, layers
 from tepal.nn.configurable import Config
 from tepal.nn.layers.base import MOST_LAYERS, MOST_PARAMETERS, Layer, Symbol, check_limit
-from tepal.nn.models.graph import Graph, name_uniquely
+from tepal.nn.models.graph import leaves, name_uniquely
 from tepal.nn.models.model import Model
 from tepal.nn.models.sequential import Sequential
 
@@ -29,15 +29,9 @@ def class_name(layer: Layer) -> str:
 
 def serialize(layer: Layer) -> Config:
     # A layer with weights in two places of the description gets a number that ties them together.
-    places = Counter(leaf for leaf in _leaves(layer) if leaf.weights)
+    places = Counter(leaf for leaf in leaves(layer) if leaf.weights)
     shared = [leaf for leaf, count in places.items() if count > 1]
     return _describe(layer, {leaf: number for number, leaf in enumerate(shared, 1)})
-
-
-def _leaves(layer: Layer) -> list[Layer]:
-    if isinstance(layer, Graph):
-        return [leaf for inner in layer.layers for leaf in _leaves(inner)]
-    return [layer]
 
 
 def _describe(layer: Layer, shared: dict[Layer, int]) -> Config:

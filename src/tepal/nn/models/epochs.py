@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from tepal.engine.passes import Pass, Task, inference_batch
+from tepal.engine.passes import Task, inference_batch
 from tepal.errors import TepalError
 from tepal.nn.arrays import Array
 from tepal.nn.callbacks.base import Logs
 from tepal.nn.losses import Loss
 from tepal.nn.metrics import Metric
-from tepal.nn.models.graph import Graph
+from tepal.nn.models.graph import Graph, leaves
 from tepal.nn.models.labelled import Labelled
+from tepal.nn.models.shelf import Shelf
 from tepal.nn.optimizers import Optimizer
 
 DRAWS_PER_SHUFFLE = 2**40  # each shuffle has its own stretch of the generator's sequence
@@ -32,6 +33,7 @@ class Goal:
     loss: Loss
     metrics: list[Metric]
     threads: int | None
+    shelf: Shelf
 
 
 class _Measured:
@@ -40,7 +42,7 @@ class _Measured:
         network, (units,) = goal.network, goal.network.output.sample_shape
         wanted = any(metric.function for metric in goal.metrics)
         self.outputs = np.empty((visits, units), np.float32) if wanted else None
-        self.engine = Pass(
+        self.engine = goal.shelf.take(
             Task(
                 network.trace,
                 network.input.sample_shape,
@@ -49,13 +51,17 @@ class _Measured:
                 goal.threads,
                 goal.loss.objective(units, weighted=data.weights is not None),
                 keeps_outputs=wanted,
+                switches=tuple(layer.trainable for layer in leaves(network)),
                 **task,
-            ),
-            most_steps=-(-visits // batch),
+            )
         )
         self.engine.feed(
             inputs=data.inputs, targets=data.targets, weights=data.weights, outputs=self.outputs
         )
+
+    def shelve(self) -> None:
+        """End its use, so that a later call can take over the pass."""
+        self.goal.shelf.put(self.engine)
 
     def logs(self, seen: int, rows: Array | slice | None) -> Logs:
         """The figures so far. The user's functions count only once `rows` are all visited."""
@@ -106,9 +112,10 @@ class Training(_Measured):
         self.steps = steps or whole_pass
         self._streams = self.steps != whole_pass
         self.order = np.empty(self.steps * self.batch if self._streams else len(rows), np.int64)
-        self._random = np.random.default_rng(seed)
-        self._origin = self._random.bit_generator.state
-        task = {"training": True, "update": optimizer.update(), "seed": seed}
+        if shuffle:
+            self._random = np.random.default_rng(seed)
+            self._origin = self._random.bit_generator.state
+        task = {"training": True, "update": optimizer.update(), "seed": seed, "steps": self.steps}
         super().__init__(goal, data, len(self.order), self.batch, **task)
         self.engine.feed(order=self.order)
         self.start = 0  # the step at which the next epoch goes on, with `engine.sums` as they were

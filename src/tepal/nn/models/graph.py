@@ -102,6 +102,13 @@ class Graph(Layer):
         return tensors[self.output]
 
 
+def leaves(layer: Layer) -> list[Layer]:
+    """The plain layers, through any networks inside networks."""
+    if isinstance(layer, Graph):
+        return [leaf for inner in layer.layers for leaf in leaves(inner)]
+    return [layer]
+
+
 def _in_keras_order(output: Symbol) -> list[Symbol]:
     """Furthest from the output first, then as met on the way back. Weights follow this order."""
     met: set[Symbol] = set()

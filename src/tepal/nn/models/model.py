@@ -24,6 +24,7 @@ from tepal.nn.models.epochs import Goal, Scoring, Training
 from tepal.nn.models.fitting import run_epochs
 from tepal.nn.models.graph import Graph, name_uniquely
 from tepal.nn.models.labelled import Labelled
+from tepal.nn.models.shelf import Shelf
 from tepal.nn.seeding import draw_seed
 
 DEFAULT_BATCH = 32
@@ -68,6 +69,7 @@ class Model(Graph):
     def connect(self, start: Symbol, end: Symbol) -> None:
         super().connect(start, end)
         self._predictor = Predictor(self.trace, start.sample_shape, end.sample_shape)
+        self._shelf = Shelf()
 
     def build_for(self, shape: Shape) -> None:
         """Settle a network that was waiting to learn its input shape."""
@@ -149,9 +151,13 @@ class Model(Graph):
         training = Training(goal, data, rows, self.optimizer, batch, steps, shuffle, self.seed)
         validation = Scoring(goal, held_out) if held_out else None
         given = [callbacks] if isinstance(callbacks, Callback) else callbacks or []
-        return run_epochs(
+        history = run_epochs(
             self, training, validation, range(first, last), validation_freq, given, verbose
         )
+        if last == first + 1:  # the caller's own loop may be back for another
+            for finished in filter(None, [training, validation]):
+                finished.shelve()
+        return history
 
     def train_on_batch(
         self,
@@ -169,7 +175,9 @@ class Model(Graph):
         step = Training(
             self._goal(None), data, rows, self.optimizer, len(data), 1, False, self.seed
         )
-        return _as_asked(step(0, lambda *_: None), return_dict)
+        logs = step(0, lambda *_: None)
+        step.shelve()
+        return _as_asked(logs, return_dict)
 
     def evaluate(
         self,
@@ -186,7 +194,9 @@ class Model(Graph):
         """The loss and the metrics, over all of `x` whatever the `batch_size`."""
         _refuse("evaluate", others)
         data = self._labelled(x, y, sample_weight)
-        logs = Scoring(self._goal(threads), data)()
+        scoring = Scoring(self._goal(threads), data)
+        logs = scoring()
+        scoring.shelve()
         say(verbose, describe(logs))
         return _as_asked(logs, return_dict)
 
@@ -281,7 +291,7 @@ class Model(Graph):
         return Labelled.check(inputs, y, sample_weight, self.loss, output.sample_shape[0])
 
     def _goal(self, threads: int | None) -> Goal:
-        return Goal(self, self.loss, self.metrics, checked_threads(threads))
+        return Goal(self, self.loss, self.metrics, checked_threads(threads), self._shelf)
 
 
 def _only(symbols: Any, name: str) -> Symbol:
