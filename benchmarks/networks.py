@@ -55,6 +55,17 @@ def wider_cnn():
     )
 
 
+def keras_convnet():
+    """The sizes of the "simple MNIST convnet" among Keras's examples."""
+    return compiled(
+        nn.Input((28, 28, 1)),
+        layers.Rescaling(1 / 255),
+        *(layers.Conv2D(32, 3, activation="relu"), layers.MaxPooling2D()),
+        *(layers.Conv2D(64, 3, activation="relu"), layers.MaxPooling2D()),
+        *(layers.Flatten(), layers.Dropout(0.5), layers.Dense(10, "softmax")),
+    )
+
+
 def data_for(network, rows):
     """Bytes for images and floats for tables, with labels that can be learned."""
     random, shape = np.random.default_rng(0), (rows, *network.input_shape[1:])

@@ -56,6 +56,10 @@ def races():
     return {
         "`lenet5`, per image of 10,000": lambda: predict(networks.lenet5(), 10_000),
         "`lenet5`, one image": lambda: predict(networks.lenet5(), 1),
+        "Keras's MNIST convnet, per image of 2,000": lambda: predict(
+            networks.keras_convnet(), 2000
+        ),
+        "Keras's MNIST convnet, one image": lambda: predict(networks.keras_convnet(), 1),
         "MLP 54-256-256-7, per row of 50,000": lambda: predict(
             networks.mlp(54, 256, 256, classes=7), 50_000
         ),

@@ -13,7 +13,7 @@ def fit(network, rows, batch):
 
 
 def lenet5():
-    return fit(networks.lenet5(), 12_800, 64)
+    return fit(networks.lenet5(), 60_000, 64)
 
 
 def all_cores():

@@ -32,6 +32,11 @@ def mlp_epoch(features, hidden, rows, batch):
     return race
 
 
+def one_batch(network, batch):
+    x, y = networks.data_for(network, batch)
+    return Race(partial(network.train_on_batch, x, y), pytorch.epochs(network, x, y, batch))
+
+
 def iris():
     """Tepal also validates after every epoch, and applies dropout; its peer does neither."""
     (x, y), held_out = tepal.datasets.load("iris")
@@ -55,5 +60,11 @@ def races():
         ),
         "CNN of 16, 32 and 48 channels, batch 128, 12,800 images": lambda: epoch(
             networks.wider_cnn(), 12_800, 128
+        ),
+        "Keras's MNIST convnet, batch 128, 6,400 images": lambda: epoch(
+            networks.keras_convnet(), 6_400, 128
+        ),
+        "`train_on_batch`, MLP 16-64-64-7, batch 32": lambda: one_batch(
+            networks.mlp(16, 64, 64, classes=7), 32
         ),
     }
