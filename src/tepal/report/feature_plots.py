@@ -117,7 +117,8 @@ def _boxes(subject: Subject, column: Column, values: NDArray[np.float64], labels
     x = scale(low - (high - low) / 25, high + (high - low) / 25)
     if column.kind == "date":
         days = (x.start + (x.end - x.start) * share for share in (0.15, 0.85))
-        x = x._replace(ticks=[(day, spell_date(day)[:10]) for day in days])
+        letters = len("2024-01" if high - low > 120 else "2024-01-31")
+        x = x._replace(ticks=[(day, spell_date(day)[:letters]) for day in days])
     y = listing([subject.classes[index] for index in shown])
     chart = Chart(x, y, marks, title=column.name, width=NARROW, height=ROW_HEIGHT * len(shown))
     return replace(chart, x=x._replace(ticks=x.ticks[::2])) if chart.upright else chart

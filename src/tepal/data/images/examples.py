@@ -32,7 +32,7 @@ def source_of(picture: Picture) -> "str | bytes | Image":
     """The picture as the decoder takes it."""
     if not isinstance(picture, File):
         return as_image(picture) if isinstance(picture, np.ndarray) else picture
-    if isinstance(picture.content, str | os.PathLike):
+    if not isinstance(picture.content, bytes | tuple):
         return os.fspath(picture.content)
     with picture.open() as stream:
         return stream.read(picture.size())

@@ -7,10 +7,11 @@ import re
 import unicodedata
 import zipfile
 import zlib
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
+
+import msgspec
 
 from tepal.data.images.limits import MAX_ARCHIVE_BYTES, check_bytes
 from tepal.errors import TepalError
@@ -47,8 +48,7 @@ class Archive:
         return Archive, (self.path,)
 
 
-@dataclass(frozen=True, slots=True)
-class File:
+class File(msgspec.Struct, frozen=True):
     """A file on disk, in a zip or in memory, with the name that the user knows it by."""
 
     name: str
@@ -59,7 +59,7 @@ class File:
         # and macOS stores "é" as two characters.
         if not self.name.isascii():
             name = self.name.encode(errors="surrogateescape").decode(errors="backslashreplace")
-            object.__setattr__(self, "name", unicodedata.normalize("NFC", name))
+            msgspec.structs.force_setattr(self, "name", unicodedata.normalize("NFC", name))
 
     def open(self) -> IO[bytes]:
         if isinstance(self.content, tuple):
