@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import softmax
-from workflow.samples import ENSEMBLE, blobs
+from workflow.samples import ENSEMBLE, SINGLE, blobs
 
 import tepal
 from tepal.workflow.calibration import Calibration
@@ -32,3 +32,10 @@ def test_an_answer_is_the_calibrated_geometric_mean_of_the_members(recipe):
     assert pipeline.probabilities(inputs[:0]).shape == (0, 2)
     with pytest.raises(tepal.TepalError, match="expects x of shape"):
         pipeline.probabilities(inputs[:, :3])
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3, 16])
+def test_chunks_that_are_answered_side_by_side_keep_their_order(threads):
+    model, parts = tepal.train(blobs(), recipe=SINGLE), [blobs(5 + n, seed=n) for n in range(7)]
+    expected = np.concatenate([model.predict_proba(part) for part in parts])
+    np.testing.assert_array_equal(model.predict_proba(*parts, threads=threads), expected)

@@ -1,16 +1,24 @@
 """Answering new rows, a chunk at a time."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.data import Images, Predictions, ReadOptions, read_unlabelled
+from tepal.data import Examples, Images, Predictions, ReadOptions, TableLayout, read_unlabelled
 from tepal.errors import TepalError
 from tepal.files import FilePath
+from tepal.workflow.fitting.cores import usable_cores
 from tepal.workflow.pipeline import Pipeline, encode
+
+# A dense network with fewer weights gains little from threads, and takes no longer than encoding.
+FEW_WEIGHTS = 20_000
+MOST_CHUNKS_AT_ONCE = 8
 
 
 def predictions(
@@ -21,19 +29,45 @@ def predictions(
     threads: int | None,
     tell: Callable[[str], None] = lambda note: None,
 ) -> Iterator[Predictions]:
-    done = 0
-    for source in sources:
-        for examples in read_unlabelled(source, pipeline.preprocessing.layout, options, tell):
-            if save_seen is not None:
-                from tepal.data.images import seen
+    layout = pipeline.preprocessing.layout
+    chunks: Iterator[Examples] = (
+        chunk for source in sources for chunk in read_unlabelled(source, layout, options, tell)
+    )
+    if save_seen is not None:
+        chunks = _saving_seen(pipeline, chunks, save_seen)
+    first = list(islice(chunks, 2 if isinstance(layout, TableLayout) else 0))
+    if len(first) > 1 and sum(net.count_params() for net in pipeline.members) < FEW_WEIGHTS:
+        yield from _side_by_side(pipeline, chain(first, chunks), threads)
+    else:
+        yield from (pipeline.predict(chunk, threads) for chunk in chain(first, chunks))
 
-                if not isinstance(examples, Images):
-                    raise TepalError("--save-seen is for image models, and this one reads tables.")
-                pixels, _ = encode(pipeline.preprocessing, examples)
-                names = None if examples.names is None else list(examples.names)
-                seen.save_seen(pixels, names, save_seen, done)
-            done += len(examples)
-            yield pipeline.predict(examples, threads)
+
+def _side_by_side(
+    pipeline: Pipeline, chunks: Iterator[Examples], threads: int | None
+) -> Iterator[Predictions]:
+    width = min(usable_cores(threads), MOST_CHUNKS_AT_ONCE)
+    with ThreadPoolExecutor(width) as pool:
+        answers = (pool.submit(pipeline.predict, chunk, 1) for chunk in chunks)
+        underway = deque(islice(answers, width - 1))
+        for latest in answers:
+            underway.append(latest)
+            yield underway.popleft().result()
+        yield from (each.result() for each in underway)
+
+
+def _saving_seen(
+    pipeline: Pipeline, chunks: Iterator[Examples], folder: FilePath
+) -> Iterator[Examples]:
+    from tepal.data.images.seen import save_seen
+
+    done = 0
+    for images in chunks:
+        if not isinstance(images, Images):
+            raise TepalError("--save-seen is for image models, and this one reads tables.")
+        names = None if images.names is None else list(images.names)
+        save_seen(encode(pipeline.preprocessing, images)[0], names, folder, done)
+        done += len(images)
+        yield images
 
 
 def label_values(classes: Sequence[str], text: bool) -> NDArray[Any]:

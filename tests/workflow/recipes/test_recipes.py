@@ -187,3 +187,9 @@ def test_any_odd_value_in_a_recipe_is_refused_or_trains(recipe_file):
         except TepalError:
             continue
         np.testing.assert_allclose(model.predict_proba(data).sum(axis=1), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_recipe_is_read_as_windows_saves_it(encoding, tmp_path):
+    (tmp_path / "mine.toml").write_text(tepal.recipe("lenet5"), encoding, newline="\r\n")
+    assert read_recipe(tmp_path / "mine.toml") == read_recipe("lenet5")

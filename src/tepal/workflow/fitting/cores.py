@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from threading import Event, Semaphore
+from threading import Semaphore
 from typing import Any, Self, TypeVar
 
 from tepal.engine.host import default_threads
@@ -21,13 +21,19 @@ def usable_cores(threads: int | None) -> int:
 class Cores:
     """Shares them among networks. Its maps may nest: only a network in training takes cores."""
 
-    def __init__(self, cores: int | None, networks: int, epochs: int | None = None) -> None:
+    def __init__(
+        self,
+        cores: int | None,
+        networks: int,
+        epochs: int | None = None,
+        wanted: Callable[[], bool] = lambda: True,
+    ) -> None:
         """Given the `epochs` of all the networks together, show progress to anyone watching."""
         cores = usable_cores(cores)
         self.threads = max(1, cores // networks)
         self._width = cores // self.threads
         self._free = Semaphore(self._width)
-        self._dismissed = Event()
+        self._wanted = wanted
         self._bar: Any = None
         if epochs and watched():
             from tqdm import tqdm
@@ -40,7 +46,7 @@ class Cores:
 
     def __exit__(self, *_: object) -> None:
         # After Ctrl-C or an error, the other threads would train on unseen.
-        self._dismissed.set()
+        self._wanted = lambda: False
         if self._bar is not None:
             self._bar.close()
 
@@ -64,7 +70,7 @@ class Cores:
 
     def report(self, epochs: float, logs: Mapping[str, float]) -> None:
         """Count more epochs as done, and end the calling thread's work if it is not wanted."""
-        if self._dismissed.is_set():
+        if not self._wanted():
             raise CancelledError
         if self._bar is not None and epochs:
             with self._bar.get_lock():

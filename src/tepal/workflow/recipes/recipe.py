@@ -1,5 +1,6 @@
 """A recipe: a network in Keras's layer configuration, and how to train it."""
 
+import json
 import tomllib
 from importlib.resources import files
 from numbers import Integral
@@ -100,7 +101,7 @@ def recipe_text(source: FilePath) -> str:
         raise TepalError(f"Cannot read the recipe {source}: {error.strerror}.") from error
     if len(content) > MOST_BYTES:
         raise TepalError(f"{source} is too large to be a recipe: the limit is 1 MiB.")
-    return content.decode("utf-8-sig")
+    return content.decode(json.detect_encoding(content))  # Windows PowerShell saves UTF-16.
 
 
 def parse_recipe(keys: Config, where: str) -> Recipe:

@@ -1,7 +1,7 @@
 """Judging one recipe on one inner fold: the unit of work, here or on a cluster."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -66,7 +66,7 @@ def judge(
     procedure = replace(problem.procedure, recipe=recipe)
     try:
         setup = Setup.of(procedure, data.take(learn), problem.splitter.take(learn))
-        with _PunctualCores(threads, recipe.members, deadline) as cores:
+        with Cores(threads, recipe.members, wanted=lambda: deadline.left > 0) as cores:
             pipeline = Fitting(setup, cores, shipped=False).run().pipeline
         answers = answer(pipeline, Encoded.new(data.take(held), setup.preprocessing), held, threads)
     except CancelledError:
@@ -90,14 +90,3 @@ def verdict(settings: Settings, tallies: Sequence[Tally]) -> Trial:
     if any(failures):
         return Trial(settings, failure=next(filter(None, failures)))
     return Trial(settings, sum(squared_errors) / sum(weights), sum(right) / sum(weights))
-
-
-class _PunctualCores(Cores):
-    def __init__(self, cores: int, networks: int, deadline: Deadline) -> None:
-        super().__init__(cores, networks)
-        self._deadline = deadline
-
-    def report(self, epochs: float, logs: Mapping[str, float]) -> None:
-        if not self._deadline.left:
-            raise CancelledError
-        super().report(epochs, logs)
