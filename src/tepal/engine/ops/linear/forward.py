@@ -6,13 +6,7 @@ from tepal.engine.host import LANES, vectors_for
 from tepal.engine.jit.kernel import Call
 from tepal.engine.memory import Variable
 from tepal.engine.operands import COUNT
-from tepal.engine.ops.matrices import (
-    Matrix,
-    Offsets,
-    in_lanes,
-    multiply,
-    spaced,
-)
+from tepal.engine.ops.matrices import NO_BIAS, Matrix, Offsets, in_lanes, multiply, spaced
 from tepal.engine.ops.transposition import unpack
 from tepal.engine.plan import Plan, Shape, Span, Tensor
 
@@ -67,8 +61,7 @@ class Linear:
         self, out: Matrix, x: Matrix, weights: Matrix, packed: bool, biased: bool, **used: Any
     ) -> Call:
         """Packed or not, the same sums in the same order, so an answer depends on no batch."""
-        start = self.bias.storage if self.bias and biased else None
-        bias = start, start is not None and not packed, start is not None and packed
+        bias = (self.bias.storage, not packed, packed) if self.bias and biased else NO_BIAS
         if packed:
             return multiply(out.T, weights.T, x.T, bias=bias)
         return multiply(out, x, weights.by_number(self.filters), bias=bias, **used)
