@@ -1,5 +1,6 @@
 """Aligned storage, and the weights that live in it."""
 
+from ctypes import addressof, c_char
 from math import prod
 from typing import Any
 
@@ -11,10 +12,15 @@ from tepal.engine.host import LANES, vectors_for
 CACHE_LINE = 16  # floats
 
 
+def address(array: NDArray[Any]) -> int:
+    """Of a writable array. A plan asks hundreds of times, and `array.ctypes` is far slower."""
+    return addressof(c_char.from_buffer(array))
+
+
 def allocate(floats: int) -> NDArray[np.float32]:
     """Zeros that start on a cache line."""
     spacious = np.zeros(floats + CACHE_LINE, np.float32)
-    start = -spacious.ctypes.data // 4 % CACHE_LINE
+    start = -address(spacious) // 4 % CACHE_LINE
     return spacious[start : start + floats]
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol
 from tepal.engine.host import LANES, vectors_for
 from tepal.engine.jit.kernel import Call
 from tepal.engine.memory import Variable
-from tepal.engine.operands import Buffer
+from tepal.engine.operands import Buffer, Shifted
 from tepal.engine.runner import EVERY_TILE
 
 Shape = tuple[int, ...]
@@ -61,13 +61,23 @@ class Span(NamedTuple):
 EACH_TILE = Span()
 
 
-class Entry(NamedTuple):
+@dataclass(slots=True)
+class Entry:
     call: Call
     span: Span
     phase: int
     work: int  # vector operations per step, roughly
     only_for: Buffer | None  # the call is dropped if nothing reads this
     repeat: tuple[int, int] = (1, 1)  # so many rounds of so many calls, of which this is the last
+    by_item: list[Buffer] = field(default_factory=list)  # the buffers that the call is given
+    across_items: list[Buffer] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        for value in self.call.arguments:
+            if type(value) is Buffer:
+                self.by_item.append(value)
+            elif type(value) is Shifted and type(value.memory) is Buffer:
+                self.across_items.append(value.memory)
 
 
 class Plan:
@@ -101,8 +111,9 @@ class Plan:
         """The calls emitted within are made so many times for each tile, counted by `ROUND`."""
         first = len(self.entries)
         yield
-        body = [entry._replace(work=entry.work * rounds) for entry in self.entries[first:]]
-        self.entries[first:] = *body[:-1], body[-1]._replace(repeat=(rounds, len(body)))
+        for entry in self.entries[first:]:
+            entry.work *= rounds
+        self.entries[-1].repeat = rounds, len(self.entries) - first
 
     def prepare(self, call: Call, work: int) -> None:
         """Start each step with a call that every slice makes for itself."""

@@ -32,17 +32,8 @@ def live_entries(plan: Plan) -> list[Entry]:
     for entry in reversed(plan.entries):
         if entry.only_for is None or entry.only_for in needed:
             live.append(entry)
-            needed.update(_by_item(entry), _across_items(entry))
+            needed.update(entry.by_item, entry.across_items)
     return live[::-1]
-
-
-def _by_item(entry: Entry) -> list[Buffer]:
-    return [value for value in entry.call.arguments if isinstance(value, Buffer)]
-
-
-def _across_items(entry: Entry) -> list[Buffer]:
-    shifted = (value.memory for value in entry.call.arguments if isinstance(value, Shifted))
-    return [memory for memory in shifted if isinstance(memory, Buffer)]
 
 
 class Program:
@@ -61,7 +52,7 @@ class Program:
         tables = self._pack(stages)
         self._arguments = tables[-1]
         self._retained += tables
-        self._fixed = [self.batch, len(tables[0]), *(table.ctypes.data for table in tables)]
+        self._fixed = [self.batch, len(tables[0]), *map(memory.address, tables)]
         self._entry = KernelFunction(runner.run.load())
 
     def feed(self, feed: Feed, array: NDArray[Any]) -> None:
@@ -87,16 +78,16 @@ class Program:
         self._take_part(job, 0, counters)
 
     def _take_part(self, job: tuple[int, ...], thread: int, counters: NDArray[Any]) -> None:
-        self._entry(RUN_ARGUMENTS.pack(*job, thread, counters.ctypes.data, *self._fixed))
+        self._entry(RUN_ARGUMENTS.pack(*job, thread, memory.address(counters), *self._fixed))
 
     def _place_buffers(self, stages: list[list[Entry]]) -> dict[Buffer, runner.Argument]:
         """A buffer that one stage makes and uses up needs room for one call per slice only.
 
         Later stages reuse that room, so it stays in the cache.
         """
-        used = [dict.fromkeys(b for entry in stage for b in _by_item(entry)) for stage in stages]
+        used = [dict.fromkeys(b for entry in stage for b in entry.by_item) for stage in stages]
         uses = Counter(buffer for buffers in used for buffer in buffers)
-        read_whole = [b for stage in stages for entry in stage for b in _across_items(entry)]
+        read_whole = [b for stage in stages for entry in stage for b in entry.across_items]
         lasting = dict.fromkeys([*read_whole, *(b for b, count in uses.items() if count > 1)])
         places = {
             buffer: runner.Argument(
@@ -124,7 +115,7 @@ class Program:
                 f"{self.batch:,}. Use a smaller batch, smaller images or smaller layers."
             )
         self._retained.append(array := memory.allocate(floats))
-        return array.ctypes.data
+        return memory.address(array)
 
     def _pack(self, stages: list[list[Entry]]) -> list[NDArray[np.int64]]:
         phases: list[runner.Phase] = []
@@ -153,11 +144,11 @@ class Program:
             case Buffer():
                 return self._places[value]
             case np.ndarray():
-                return value.ctypes.data, 0, runner.ZERO
+                return memory.address(value), 0, runner.ZERO
             case Reading():
                 return 0, value.scale, value.hand
             case Shifted(np.ndarray() as array, by):
-                return array.ctypes.data, by.scale * array.itemsize, by.hand
+                return memory.address(array), by.scale * array.itemsize, by.hand
             case Shifted(Buffer() as buffer, by):
                 return self._places[buffer].base, by.scale * 4, by.hand
             case Feed():
