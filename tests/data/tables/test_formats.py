@@ -6,8 +6,10 @@ import gzip
 import io
 import json
 import lzma
+import os
 import zipfile
 from datetime import date, timedelta
+from threading import Thread
 
 import numpy as np
 import pandas as pd
@@ -148,6 +150,20 @@ def test_any_way_of_saving_is_predicted_as_the_same_rows(saved, way):
 def test_standard_input_is_read_like_a_file(monkeypatch):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(SAVED["gzip"])))
     assert_is_the_table(load("-"))
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_is_read_like_a_file(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    Thread(target=pipe.write_bytes, args=[CLEAN.encode()], daemon=True).start()
+    assert_is_the_table(load(pipe))
+
+
+def test_damaged_arrays_are_refused(saved):
+    np.save(file := io.BytesIO(), np.array([["a", "b"], ["c", "d"]]))
+    for whole, damaged in [(b"}", b"("), (b"d\0\0\0", b"d\0\0\x7f")]:
+        with pytest.raises(TepalError, match="damaged"):
+            load(saved(file.getvalue().replace(whole, damaged)))
 
 
 def test_a_zip_of_one_table_is_that_table(tmp_path):

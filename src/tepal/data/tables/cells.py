@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -22,6 +23,7 @@ from tepal.data.tables.limits import check_size
 from tepal.data.tables.matrix import Stored
 from tepal.data.tables.numerals import decimal_shown_by
 from tepal.data.tables.spelling import NO_VALUE, spell
+from tepal.errors import TepalError
 
 EXACT_INTEGERS = 2**53
 """From here on, a float cannot hold every digit."""
@@ -80,6 +82,8 @@ class Cells:
             return cls.of_codes(array.astype(np.int8), [False, True])
         if kind == "m":
             return cls.of_array(array / np.timedelta64(1, "h"))
+        if kind == "U" and (array.copy().view(f"{array.dtype.str[0]}u4") > sys.maxunicode).any():
+            raise TepalError("An array of text is damaged: it holds what is no character.")
         if kind == "M":
             array = np.datetime_as_string(array.astype("datetime64[us]"), "auto")
         return cls.of_values(array.tolist())

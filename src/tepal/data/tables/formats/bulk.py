@@ -83,9 +83,12 @@ class RegularRows:
                 column_types=fields, null_values=_BLANKS, decimal_point=self.decimal
             ),
         )
+        # Arrow's threads abort the process if they free a buffer of Python's as Python exits.
+        copy = pa.allocate_buffer(len(data))
+        memoryview(copy).cast("B")[:] = data
         try:
             with ThreadPoolExecutor(1) as aside:  # On the main thread, Arrow can swallow Ctrl-C.
-                table = aside.submit(csv.read_csv, pa.py_buffer(data), *settings).result()
+                table = aside.submit(csv.read_csv, copy, *settings).result()
         except pa.ArrowInvalid:
             return []
         places = [field for field, holds in enumerate(self.holds) if holds in numeric]

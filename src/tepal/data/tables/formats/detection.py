@@ -12,7 +12,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
@@ -28,6 +28,10 @@ from tepal.data.tables.formats.workbook import read_workbook
 from tepal.errors import TepalError
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".jsonl")
+_DAMAGE = (
+    *(OSError, EOFError, ValueError, RuntimeError, MemoryError, OverflowError),
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+)
 COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
@@ -35,12 +39,16 @@ def read_grids(source: Any, options: ReadOptions, known: Collection[str] = ()) -
     """Any table, in one or more chunks. `known` holds a trained model's column names."""
     if not isinstance(source, str | os.PathLike):
         yield grid_of(source)
-    elif source == "-":
+    elif source == "-" or Path(source).is_fifo():  # These cannot be read twice.
         with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder, "input")
-            with copy.open("wb") as file:
-                shutil.copyfileobj(sys.stdin.buffer, file)
-            yield from _read_file(copy, "standard input", options, known)
+            with (
+                nullcontext(sys.stdin.buffer) if source == "-" else Path(source).open("rb") as data,
+                copy.open("wb") as file,
+            ):
+                shutil.copyfileobj(data, file)
+            shown = "standard input" if source == "-" else str(source)
+            yield from _read_file(copy, shown, options, known)
     elif re.match(r"https?://", str(source)):
         raise TepalError(f"Tepal reads files, not addresses: download {source} first.")
     else:
@@ -51,10 +59,11 @@ def read_grids(source: Any, options: ReadOptions, known: Collection[str] = ()) -
 
 def zipped_table(path: Path) -> str | None:
     """The name of a zip's only file, if that is a table, as on Kaggle."""
-    if not zipfile.is_zipfile(path):
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
+    except _DAMAGE:
         return None
-    with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
     return names[0] if len(names) == 1 and names[0].lower().endswith(_TEXT_SUFFIXES) else None
 
 
@@ -79,19 +88,9 @@ def _read_file(
         raise TepalError(f"Cannot read {shown}: there is no such file.") from error
     except (UnicodeError, LookupError) as error:
         raise TepalError(f"Cannot read {shown}: {error}. Give its --encoding.") from error
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        RuntimeError,
-        MemoryError,
-        zipfile.BadZipFile,
-        zlib.error,
-        lzma.LZMAError,
-    ) as error:
-        raise TepalError(
-            f"Cannot read {shown}: {getattr(error, 'strerror', 0) or error}."
-        ) from error
+    except _DAMAGE as error:
+        cause = getattr(error, "strerror", None) or error
+        raise TepalError(f"Cannot read {shown}: {str(cause).rstrip('.')}.") from error
 
 
 @contextmanager

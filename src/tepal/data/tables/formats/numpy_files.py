@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,17 @@ from tepal.errors import TepalError
 
 def read_numpy(path: Path) -> Grid:
     """One array; or, in an archive, features with labels, or one array for each column."""
-    loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if not isinstance(loaded, np.ndarray):
+            with loaded as archive:
+                loaded = {name: np.asarray(array) for name, array in archive.items()}
+    except (SyntaxError, TokenError, TypeError) as error:  # NumPy parses its header as Python.
+        raise TepalError("Its header is damaged.") from error
     if isinstance(loaded, np.ndarray):
         return grid_of(loaded)
-    with loaded:
-        test = {name: loaded[name] for name in loaded if re.search(r"(\b|_)test(\b|_)", name)}
-        train = {name: loaded[name] for name in loaded if name not in test}
+    test = {name: loaded[name] for name in loaded if re.search(r"(\b|_)test(\b|_)", name)}
+    train = {name: loaded[name] for name in loaded if name not in test}
     if train and test:
         return replace(_of_arrays(train), test=_of_arrays(test))
     return _of_arrays(train or test)
