@@ -12,6 +12,7 @@ from pathlib import Path
 from threading import Barrier
 
 import joblib
+import numpy as np
 import pytest
 from workflow.samples import ENSEMBLE, FINISHED, SINGLE, bars, blobs, weights
 
@@ -44,7 +45,7 @@ def after(fits):
         tepal.train((rows, labels), recipe="mlp-dropout", quiet=True, **settings).predict(rows)
         tepal.Classifier("lenet5", **settings).fit(images, labels).predict(images)
     gc.collect()
-    return [process.memory_info().rss, process.num_threads()]
+    return [process.memory_info().rss, len(gc.get_objects()), process.num_threads()]
 print([after(40), after(200)])
 """
 
@@ -125,9 +126,10 @@ def test_a_containers_quota_of_three_cores_holds_on_a_large_machine(files, tmp_p
 
 @pytest.mark.slow
 def test_200_fits_leave_memory_and_threads_flat():
-    (memory, threads), (memory_after, threads_after) = json.loads(output_of(IN_A_LOOP))
-    assert memory_after < memory + 10 * 2**20
-    assert threads_after <= threads
+    memory, objects, threads = np.diff(json.loads(output_of(IN_A_LOOP)), axis=0)[0]
+    assert memory < 40 * 2**20  # The allocator wanders by ten; one fit takes about one.
+    assert objects < 200
+    assert threads <= 0
 
 
 def output_of(script, *arguments):
