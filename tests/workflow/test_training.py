@@ -1,6 +1,7 @@
 """The promises that make a score honest."""
 
 import itertools
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -304,3 +305,17 @@ def test_auto_learns_images_and_never_mirrors_them():
     assert len(model.history["loss"]) == 8
     assert "RandomFlip" not in model.record.recipe.to_toml()
     assert any(note.startswith("Augmentation") for note in model.record.notes)
+
+
+@pytest.mark.slow
+def test_members_and_folds_need_no_copies_of_the_data():
+    values = np.random.default_rng(0).standard_normal((20_000, 1000), np.float32)
+    labels, options = values[:, 0] > 0, {"recipe": ENSEMBLE, "epochs": 1, "threads": 8}
+    tepal.train((values[:200], labels[:200]), **options)  # compiling takes memory too
+    tracemalloc.start()
+    try:
+        tepal.train((values, labels), folds=3, **options)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 2 * values.nbytes + 60e6, peak
