@@ -88,7 +88,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _is_as_fitted(self, X: Any) -> bool:
         """Whether `X` plainly keeps scikit-learn's rules, whose check takes longer than a row."""
         if hasattr(self, "feature_names_in_"):
-            return list(getattr(X, "columns", ())) == self.feature_names_in_.tolist()
+            return list(getattr(X, "columns", ())) == list(self.feature_names_in_)
         numbers = type(X) is np.ndarray and X.dtype.kind in "iuf" and X.size > 0
         return numbers and X.shape[1:2] == (self.n_features_in_,) and not np.isinf(X).any()
 

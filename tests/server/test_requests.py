@@ -8,9 +8,11 @@ import zipfile
 from urllib.parse import unquote
 
 import httpx
+import numpy as np
 import pytest
 from customers import customers
 from PIL import Image
+from workflow.samples import SINGLE, blobs
 
 import tepal
 from tepal.server import Limits, running
@@ -113,6 +115,17 @@ def test_a_bad_table_is_refused_by_the_name_that_it_came_with(tables, content):
     response = tables.post("/predict", files={"file": ("mine.csv", content)})
     assert_refused(response, 422, "mine.csv")
     assert "upload" not in response.text
+
+
+def test_several_arrays_are_each_answered():
+    model, rows = tepal.train(blobs(), recipe=SINGLE), blobs(9000).iloc[:, :4].to_numpy()
+    files = []
+    for part in rows[:-3], rows[-3:]:
+        np.save(content := io.BytesIO(), part)
+        files.append(("file", content.getvalue()))
+    with running(model) as address:
+        answered = httpx.post(f"{address}/predict", files=files, trust_env=False, timeout=60).json()
+    assert [each["prediction"] for each in answered["predictions"]] == model.predict(rows).tolist()
 
 
 def test_no_damage_to_the_footer_of_parquet_ends_the_server(tables):

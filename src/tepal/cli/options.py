@@ -11,8 +11,9 @@ def option(usage: str, text: str, **more: Any) -> Option:
     *names, last = usage.split()
     if last.startswith("-"):
         return Option([*names, last], help=text, is_flag=True, **more)
-    kind = {"type": int} if last == "N" else {}
-    return Option(names, help=text, metavar=last, show_default="default" in more, **kind | more)
+    if last == "N":
+        more.setdefault("type", int)
+    return Option(names, help=text, metavar=last, show_default="default" in more, **more)
 
 
 def _image_size(text: str) -> tuple[int, int]:

@@ -83,9 +83,8 @@ def _declared_pixels(content: bytes) -> float:
 def _measured(content: bytes) -> Iterator[tuple[int, int]]:
     """The unpacked bytes and the cells of each piece, by unpacking, since a header may lie."""
     try:
-        yield (
-            _measured_parquet(content) if content.startswith(b"PAR1") else (0, count_cells(content))
-        )
+        is_parquet = content.startswith(b"PAR1")
+        yield _measured_parquet(content) if is_parquet else (0, count_cells(content))
         for stream in _packed_streams(content):
             with stream:
                 while piece := stream.read(2**20):
