@@ -56,6 +56,16 @@ def test_every_step_has_a_rule_and_agrees(model, exported):
     assert_agrees(exported(model), onnx_inputs(rows), model, rows)
 
 
+def test_a_saved_model_and_its_export_tell_genotypes_apart(exported, tmp_path):
+    colour_of = {"SS": "red", "Ss": "pink", "ss": "white", "Other": "blue"}
+    table = {"gene": [*colour_of] * 40, "colour": [*colour_of.values()] * 40}
+    tepal.train(table, "colour", recipe=SINGLE, epochs=60).save(tmp_path / "peas.tepal")
+    model = tepal.load(tmp_path / "peas.tepal")
+    assert [model.predict([{"gene": gene}])[0] for gene in colour_of] == [*colour_of.values()]
+    genes = np.array([*colour_of, " Ss. ", "sS", "ß", "OTHER", ""], object)
+    assert_agrees(exported(model), {"gene": genes}, model, {"gene": genes})
+
+
 @pytest.mark.parametrize("recipe", TABLE_RECIPES)
 def test_table_recipe_agrees(recipe, exported):
     model = tepal.train(customers(), "outcome", recipe=recipe, epochs=3)

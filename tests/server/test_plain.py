@@ -3,7 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
 import pytest
+from workflow.samples import SINGLE
 
+import tepal
 from tepal.server.answers import answers_of
 from tepal.server.plain import PlainRows
 
@@ -17,11 +19,11 @@ VALUES = {
 }
 
 
-def answer_together(model, rows):
+def answer_together(model, rows, names=VALUES):
     plain = PlainRows(model.pipeline, model.pipeline.preprocessing)
 
     async def gather():
-        columns = ({name: [value] for name, value in zip(VALUES, row, strict=True)} for row in rows)
+        columns = ({name: [value] for name, value in zip(names, row, strict=True)} for row in rows)
         return await asyncio.gather(*map(plain.answer, columns))
 
     with ThreadPoolExecutor(1) as pool:  # The browser may hold this thread's event loop.
@@ -34,6 +36,13 @@ def test_rows_that_wait_together_get_the_answers_of_the_full_reader(table_model)
     for quick, full in zip(answer_together(table_model, rows), answers_of(batch), strict=True):
         assert (quick.prediction, quick.flags) == (full.prediction, full.flags)
         assert quick.probabilities == pytest.approx(full.probabilities, abs=1e-6)
+
+
+def test_genotypes_are_told_apart():
+    genes, colours = ["AA", "Aa", "aa"], ["red", "pink", "white"]
+    model = tepal.train({"gene": genes * 40, "label": colours * 40}, recipe=SINGLE, epochs=60)
+    answers = answer_together(model, [[gene] for gene in genes], ["gene"])
+    assert [answer.prediction for answer in answers] == colours
 
 
 def test_any_other_value_is_left_to_the_full_reader(table_model):

@@ -29,10 +29,12 @@ class Columns:
         """[rows, names], NaN where blank."""
         return self._graph.Gather(self._numbers, [self._layout.numeric[n] for n in names], axis=1)
 
-    def matches(self, name: str, categories: Sequence[str]) -> Value:
+    def matches(self, name: str, categories: Sequence[str], cased: Sequence[str]) -> Value:
         """[rows, categories]: whether the row has that category. "" stands for a blank."""
         blanks = {*NO_VALUE, *self._layout.missing}
-        return self._among(name, [[category] if category else blanks for category in categories])
+        return self._among(
+            name, [pattern([c], cased) if c else pattern(blanks) for c in categories]
+        )
 
     @cached_property
     def _numbers(self) -> Value:
@@ -48,15 +50,15 @@ class Columns:
     def _truth(self, name: str) -> Value:
         graph = self._graph
         no, yes = ([word for word in TRUTH if TRUTH[word] == value] for value in (0, 1))
-        found = self._among(name, [{*NO_NUMBER, *self._layout.missing}, no, yes])
+        found = self._among(name, map(pattern, [{*NO_NUMBER, *self._layout.missing}, no, yes]))
         or_else = graph.Pad(graph.cast(found, np.int32), [0, 1], np.int32(1), [1])
         return graph.Gather([np.nan, 0, 1, NEITHER], graph.ArgMax(or_else, axis=1, keepdims=0))
 
-    def _among(self, name: str, groups: Iterable[Iterable[str]]) -> Value:
-        """[rows, groups]: whether the text is one of a group's spellings."""
+    def _among(self, name: str, patterns: Iterable[str]) -> Value:
+        """[rows, patterns]: whether the text matches."""
         graph = self._graph
         words, _, codes = graph.node("Unique", [name], 3)
-        found = [graph.RegexFullMatch(words, pattern=pattern(group)) for group in groups]
+        found = [graph.RegexFullMatch(words, pattern=each) for each in patterns]
         return graph.Gather(_side_by_side(graph, found), codes)
 
 
@@ -74,6 +76,8 @@ def instructions(layout: TableLayout) -> Iterator[str]:
     for kinds, how in wanted.items():
         if names := [column.name for column in layout.used if column.kind in kinds]:
             yield f"Give {listing(names, 30)} {how}"
+    if cased := [column.name for column in layout.used if column.cased]:
+        yield f"In {listing(cased, 30)}, case does tell letters, genotypes and units apart."
 
 
 def _side_by_side(graph: Graph, vectors: Iterable[Value]) -> Value:

@@ -48,7 +48,7 @@ def _translate(step: steps.Step, graph: Graph, columns: Columns) -> Value:
             waves = graph.Sin(graph.Concat(angles, graph.Add(angles, np.pi / 2), axis=1))
             return graph.Where(graph.IsNaN(waves), 0.0, waves)
         case steps.OneHot():
-            return columns.matches(step.column, step.categories)
+            return columns.matches(step.column, step.categories, step.cased)
 
 
 def _filled(step: steps.Scale | steps.Ramps, graph: Graph, columns: Columns) -> Value:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from tepal.data.tables.spelling import value_key
 
@@ -11,13 +11,18 @@ _SPACE = r"[\t-\r\x1c-\x1f\x85\pZ]"
 _PADDING = r"[\t-\r\x1c-\x1f\x85\pZ\x00\xad\x{200b}\x{200e}\x{200f}\x{feff}]*"
 
 
-def pattern(spellings: Iterable[str]) -> str:
+def pattern(spellings: Iterable[str], cased: Collection[str] = ()) -> str:
     """Matches the text that has the key of one of these spellings."""
-    return f"(?i){_PADDING}(?:{'|'.join(map(_alike, sorted(spellings)))}){_PADDING}"
+    choices = "|".join(_alike(spelling, cased) for spelling in sorted(spellings))
+    return f"(?i){_PADDING}(?:{choices}){_PADDING}"
 
 
-def _alike(spelling: str) -> str:
+def _alike(spelling: str, cased: Collection[str]) -> str:
     key = value_key(spelling)
+    if key in cased:
+        exact = value_key(spelling, cased)
+        forms = {exact, unicodedata.normalize("NFD", exact), spelling}
+        return rf"(?-i:{'|'.join(map(_literal, sorted(forms)))})\.*"
     if not key.strip("."):
         return _literal(key)
     if whole := re.fullmatch(r"(-?)([1-9]\d*|0)", key):

@@ -55,11 +55,14 @@ class PlainRows:
         # Numbers come first, so that a slice parts them from the categories.
         self._readers = {name: _READERS[fields[name].kind] for name in self._layout.numeric}
         self._categories: dict[str, Categories] = {}
-        for name, field in fields.items():
-            if name not in self._readers:
-                self._categories[name] = categories_of(Cells.of_text(["", *field.categories]))
+        for column in self._layout.used:
+            if (name := column.name) not in self._readers:
+                listed = fields[name].categories
+                self._categories[name] = categories_of(
+                    Cells.of_text(["", *listed]), cased=column.cased
+                )
                 codes = self._categories[name].codes.tolist()
-                self._readers[name] = dict(zip([None, *field.categories], codes, strict=True)).get
+                self._readers[name] = dict(zip([None, *listed], codes, strict=True)).get
         self._waiting: list[_Ticket] = []
 
     async def answer(self, columns: Columns) -> Prediction | None:

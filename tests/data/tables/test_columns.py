@@ -141,6 +141,7 @@ def test_a_strong_or_sorted_column_is_no_leak():
         (cycle(*"aAbBcCdDeE"), tuple("AaBbCcDdEe")),
         (cycle(*"aAbB"), tuple("AaBb")),
         (cycle("AA", "Aa", "Aa", "aa"), ("AA", "Aa", "aa")),
+        (cycle("mW", "MW", "Off", "Off", "off"), ("MW", "mW", "Off")),
         (cycle(*"YyYNnN"), ("N", "Y")),
         (cycle(*"AAAAAaBBBBBb"), ("A", "B")),
         (cycle("Cat", "Cat", "cat", "Dog", "Dog", "dog"), ("Cat", "Dog")),

@@ -11,7 +11,7 @@ from tepal.data.options import Encoding, Scaling
 from tepal.data.tables.limits import MAX_CATEGORIES
 from tepal.data.tables.matrix import extremes, runs
 from tepal.data.tables.steps import Cycles, Floats, MarkBlanks, OneHot, Ramps, Scale, Step
-from tepal.data.tables.table import Categories, Table
+from tepal.data.tables.table import Categories, Column, Table
 
 _SAMPLE_ROWS = 100_000
 """Enough to place a mean or a quantile within a hundredth of a deviation."""
@@ -56,10 +56,11 @@ def number_steps(table: Table, survey: Survey, encoding: Encoding) -> Iterator[S
         yield cycles
 
 
-def category_step(name: str, column: Categories) -> OneHot:
-    counts = column.counts()
+def category_step(column: Column, values: Categories) -> OneHot:
+    counts = values.counts()
     commonest = np.argsort(-counts, kind="stable")[: min(MAX_CATEGORIES, np.count_nonzero(counts))]
-    return OneHot(name, tuple(column.spellings[code] for code in sorted(commonest.tolist())))
+    listed = tuple(values.spellings[code] for code in sorted(commonest.tolist()))
+    return OneHot(column.name, listed, column.cased)
 
 
 def _sample(table: Table) -> Table:

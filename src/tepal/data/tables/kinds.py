@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tepal.data.options import ReadOptions
 from tepal.data.tables import dates, numerals
+from tepal.data.tables.capitals import cased_keys
 from tepal.data.tables.cells import Cells, Grid
 from tepal.data.tables.matrix import Stored, stacked
 from tepal.data.tables.names import hint_of
@@ -31,11 +32,17 @@ LARGEST = 1e38
 
 
 def categories_of(
-    cells: Cells, missing: Collection[str] = NO_VALUE, verbatim: bool = False
+    cells: Cells,
+    missing: Collection[str] = NO_VALUE,
+    cased: Collection[str] = (),
+    verbatim: bool = False,
 ) -> Categories:
     """The cells, with alike spellings merged under the commonest one unless `verbatim`."""
     text = cells.as_text()
-    keys = ["" if (key := value_key(w)) in missing else w if verbatim else key for w in text.words]
+    keys = ["" if (key := value_key(word)) in missing else key for word in text.words]
+    if verbatim or cased:
+        pairs = zip(keys, text.words, strict=True)
+        keys = [key and (word if verbatim else value_key(word, cased)) for key, word in pairs]
     spelling = dict(zip(keys, text.words, strict=True))
     if len(spelling) < len(keys):
         counts = np.bincount(text.codes, minlength=len(keys))
@@ -58,7 +65,7 @@ class ColumnReader:
         """The column's kind. A few words among many numbers are faults, which `read` names."""
         cells = self.grid.columns[name]
         if hint_of(name) == "postcode":
-            return Column(name, "category")
+            return self.category(name)
         if cells.plain is not None:
             return self._number(name, [])
         sample = cells.words[:: len(cells.words) // _SAMPLE + 1]
@@ -67,6 +74,8 @@ class ColumnReader:
         keys = {word: value_key(word) for word in sample}
         words = [word for word, key in keys.items() if key not in self._no_number]
         if cells.numbers is None and (present := set(keys.values()) - self._no_value):
+            if len(present) == 1 and cased_keys(cells):  # T and t alone are no yes and no.
+                return self.category(name)
             if any(present <= spellings for spellings in _BOOLEANS):
                 return Column(name, "boolean")
             if not words:
@@ -77,11 +86,15 @@ class ColumnReader:
         unit = numerals.unit_shown_by(words[:100])
         strays = list(compress(words, np.isnan(numerals.parse_numbers(words, unit=unit))))
         if strays and not _are_faults(strays, len(words), cells):
-            return Column(name, "category")
+            return self.category(name)
         return self._number(name, words, unit)
 
-    def categories(self, name: str) -> Categories:
-        return categories_of(self.grid.columns[name], self._no_value)
+    def category(self, name: str) -> Column:
+        return Column(name, "category", cased=cased_keys(self.grid.columns[name]))
+
+    def categories(self, column: Column, name: str | None = None) -> Categories:
+        """From the grid's column of the same name, or else of `name`."""
+        return categories_of(self.grid.columns[name or column.name], self._no_value, column.cased)
 
     def numbers(self, columns: Sequence[Column], names: Sequence[str] | None = None) -> Stored:
         """[columns, rows], from the grid's columns of the same names or else of `names`."""

@@ -86,7 +86,7 @@ def _read_table(
     candidates = [column for column in columns.values() if column.role == "feature"]
     numeric = [column for column in candidates if column.kind in NUMERIC]
     numbers = reader.numbers(numeric)
-    categories = {c.name: reader.categories(c.name) for c in candidates if c.kind not in NUMERIC}
+    categories = {c.name: reader.categories(c) for c in candidates if c.kind not in NUMERIC}
     judged = [roles.judge_categories(columns[n], values, grid) for n, values in categories.items()]
     for column in (*roles.judge_numbers(numeric, numbers, grid), *judged):
         kept = _is_kept(column.name, options)
@@ -137,7 +137,7 @@ def _first_look(reader: ColumnReader, name: str, target: str) -> Column:
     options = reader.options
     if name == target:
         return Column(name, "category", "target")
-    column = Column(name, "category") if name in options.categorical else reader.recognise(name)
+    column = reader.category(name) if name in options.categorical else reader.recognise(name)
     if name in options.ignore:
         return replace(column, role="ignored", reason="ignored on request")
     if name == options.group and name not in options.keep:

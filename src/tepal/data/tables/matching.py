@@ -114,8 +114,8 @@ def _examples(
     reader = ColumnReader(grid, _with_missing(options, layout))
     numeric = [column for column in layout.used if column.kind in NUMERIC]
     numbers = reader.numbers(numeric, [found[column.name] for column in numeric])
-    categorical = (column.name for column in layout.used if column.kind not in NUMERIC)
-    categories = {name: reader.categories(found[name]) for name in categorical}
+    categorical = (column for column in layout.used if column.kind not in NUMERIC)
+    categories = {c.name: reader.categories(c, found[c.name]) for c in categorical}
     naming = [found[name] for name in layout.names_of("identifier") if name in found]
     extra = grid.columns.keys() - found.values()
     naming += [n for n in grid.columns if n in extra and hint_of(n) in ("identifier", "row")]

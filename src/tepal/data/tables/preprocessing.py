@@ -60,7 +60,8 @@ class TablePreprocessing(msgspec.Struct, frozen=True, dict=True, tag="table"):
             survey = Survey.of(table, encoding)
             steps += number_steps(table, survey, encoding)
             ranges += zip(survey.low.tolist(), survey.high.tolist(), strict=True)
-        steps += [category_step(name, column) for name, column in table.categories.items()]
+        columns = {column.name: column for column in table.layout.used}
+        steps += [category_step(columns[name], values) for name, values in table.categories.items()]
         return cls(table.layout, tuple(steps), tuple(ranges))
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from tepal.errors import unknown
 
@@ -23,15 +23,18 @@ _JOINTS = re.compile(r"[\s_.()\[\]]|(?<=\w)-(?=\w)")
 _WHOLE = re.compile(r"(-?)0*([1-9]\d*|0)(?:[.,]00?)?")
 
 
-def value_key(text: str) -> str:
+def value_key(text: str, cased: Collection[str] = ()) -> str:
     """Equal for values that differ only in case, spacing, Unicode form or a final `.`.
 
     So are `7`, `7.0` and `007`, which spreadsheets and data frames turn into each other.
+    A value whose key would be among `cased` keeps its case.
     """
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
-    key = " ".join(text.casefold().split())
-    key = key.rstrip(".") or key
+    text = " ".join(text.split())
+    text = text.rstrip(".") or text
+    if (key := text.casefold()) in cased:
+        return text
     return whole[1] + whole[2] if (whole := _WHOLE.fullmatch(key)) else key
 
 

@@ -106,7 +106,7 @@ class Cycles(_NumberStep, frozen=True, tag="cycles"):
             out[rows] = np.where(np.isnan(waves), 0, waves).T
 
 
-class OneHot(msgspec.Struct, frozen=True, dict=True, tag="one_hot"):
+class OneHot(msgspec.Struct, frozen=True, dict=True, omit_defaults=True, tag="one_hot"):
     """1 for the row's category and 0 for the others; all 0 for one that is not listed.
 
     A blank is the category "", listed only if training saw one.
@@ -114,6 +114,8 @@ class OneHot(msgspec.Struct, frozen=True, dict=True, tag="one_hot"):
 
     column: str
     categories: tuple[str, ...]
+    cased: tuple[str, ...] = ()
+    """As its `Column` has them."""
 
     def __post_init__(self) -> None:
         if not self.categories:
@@ -129,7 +131,7 @@ class OneHot(msgspec.Struct, frozen=True, dict=True, tag="one_hot"):
 
     @cached_property
     def _slot_of(self) -> dict[str, int]:
-        return {value_key(category): slot for slot, category in enumerate(self.categories)}
+        return {value_key(name, self.cased): slot for slot, name in enumerate(self.categories)}
 
     def slots(self, table: Table) -> NDArray[np.int32]:
         """The position of each row's category, or −1."""

@@ -43,6 +43,8 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     """What its numbers were written with, such as `cm` or `$`."""
     notation: str = ""
     """The decimal mark or date order that its cells showed, for new cells that show none."""
+    cased: tuple[str, ...] = ()
+    """The keys of the categories that case tells apart: `aa` for `AA`, `Aa` and `aa`."""
 
 
 class TableLayout(msgspec.Struct, frozen=True, dict=True, tag="table"):
@@ -86,7 +88,7 @@ class Categories:
 
     codes: NDArray[np.int32]
     keys: list[str]
-    """Distinct and sorted, so that they do not depend on the order of rows or on letter case."""
+    """Distinct and sorted, so that they do not depend on the order of rows or on a spelling."""
     spellings: list[str]
 
     def take(self, rows: Rows) -> Categories:

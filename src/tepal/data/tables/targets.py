@@ -1,7 +1,6 @@
 """Choosing a table's target column, and finding the rows that have a label."""
 
 import re
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data.options import ReadOptions
+from tepal.data.tables.capitals import cased_keys
 from tepal.data.tables.cells import Cells, Grid
 from tepal.data.tables.kinds import categories_of
 from tepal.data.tables.limits import MAX_CLASSES
@@ -24,7 +24,6 @@ _POSSIBLE_NAMES = {"class", "y", "species", "variety"}
 """These also name features: the class of a ticket, a coordinate, the species of a pet."""
 _PERHAPS_A_CLASS = {"na", "n/a"}
 _SAVETXT = re.compile(r"-?\d\.\d{18}e[-+]\d\d")
-_SYMBOL = re.compile(r"[^\W\d]|(?:([a-z])\1){1,4}", re.IGNORECASE)
 _SAMPLE_ROWS = 20_000
 
 
@@ -78,14 +77,9 @@ def labelled_rows(
         missing = frozenset() if verbatim else _spellings_of_no_label(grid, target)
     missing = missing.union(map(value_key, options.missing))
     exact = verbatim or classes is not None
-    twin = None if exact else _meant_capital(cells)
-    column = categories_of(cells, missing, exact or twin is not None)
-    if twin:
-        notes = [
-            f"Labels that differ in case, as {twin!r} and {twin.lower()!r}, are separate classes."
-        ]
-    else:
-        notes = [] if exact else _notes_on_spelling(cells, column, target)
+    cased = () if exact else cased_keys(cells)
+    column = categories_of(cells, missing, cased, verbatim=exact)
+    notes = [] if exact else _notes_on_spelling(cells, column, target, cased)
 
     labelled = column.codes > 0
     if labelled.all():
@@ -132,7 +126,7 @@ def _could_be_classes(cells: Cells) -> bool:
         return False
     if cells.numbers is not None and len(np.unique(cells.numbers[:_SAMPLE_ROWS])) > MAX_CLASSES:
         return False
-    column = categories_of(cells)
+    column = categories_of(cells, cased=cased_keys(cells))
     rows, count = np.count_nonzero(column.codes), len(column.keys) - 1
     if count < 2 or count > max(2, rows / 2) or 2 * rows < len(cells):
         return False
@@ -153,12 +147,16 @@ def _spellings_of_no_label(grid: Grid, target: str) -> frozenset[str]:
     return NO_VALUE - _PERHAPS_A_CLASS
 
 
-def _notes_on_spelling(cells: Cells, column: Categories, target: str) -> list[str]:
+def _notes_on_spelling(
+    cells: Cells, column: Categories, target: str, cased: Collection[str]
+) -> list[str]:
     """Every label that is not taken as it stands, or that may mean no label, is pointed out."""
     class_of = dict(zip(column.keys, column.spellings, strict=True))
     notes = []
+    if symbols := [name for name in column.spellings if value_key(name) in cased]:
+        notes.append(f"Labels that differ in case are separate classes: {listing(symbols)}.")
     for word in filter(None, dict.fromkeys(cells.words[:MAX_CLASSES])):
-        key = value_key(word)
+        key = value_key(word, cased)
         if class_of.get(key) != word:
             reading = repr(class_of[key]) if key in class_of else "no label"
             notes.append(
@@ -177,27 +175,6 @@ def _respelled(cells: Cells) -> Cells:
     if not all(map(_SAVETXT.fullmatch, cells.words[1:])):
         return cells
     return replace(cells, words=["", *(spell(float(word)) for word in cells.words[1:])])
-
-
-def _meant_capital(cells: Cells) -> str | None:
-    """A label whose capitals tell it from another, if the labels are letters or genotypes.
-
-    People type words and one-letter answers in either case, but seldom in each equally often.
-    """
-    counts: Counter[str] = Counter()
-    for word, count in zip(cells.words[:MAX_CLASSES], np.bincount(cells.codes), strict=False):
-        counts[word] += count if _SYMBOL.fullmatch(word) else 0
-    counts = +counts
-    symbols = {word.lower() for word in counts}
-    twins = [
-        sorted(spellings, key=counts.__getitem__)[-2:]
-        for symbol in sorted(symbols)
-        if len(spellings := [word for word in counts if word.lower() == symbol]) > 1
-    ]
-    even = [pair for pair in twins if counts[pair[0]] >= max(2, counts[pair[1]] / 3)]
-    answers = len(symbols) <= 3 and any(set(pair) <= symbols for pair in ("yn", "tf", "mf"))
-    meant = len(twins) >= 5 or (even and 2 * len(even) >= len(symbols) and not answers)
-    return min(twins[0]) if meant else None
 
 
 def _is_text(cells: Cells) -> bool:
