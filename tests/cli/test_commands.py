@@ -162,7 +162,7 @@ def test_a_label_cannot_command_the_terminal(run):
     assert r"\x1b[2J[bold]" in run(f"train odd.csv {QUICK}").out
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
 def test_printing_to_a_full_disk_is_one_error(run, monkeypatch):
     run(f"train data.csv {QUICK}")
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
