@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow
 import pytest
+import xlsxwriter
 from PIL import Image
 from pyarrow import parquet
 from workflow.samples import SINGLE, bars, blobs
@@ -44,6 +45,14 @@ def cells():
     blank = pyarrow.nulls(10**7, pyarrow.int8())
     parquet.write_table(pyarrow.table({f"c{n}": blank for n in range(60)}), "data.parquet")
     return "data.parquet"
+
+
+def stray_cell():
+    with xlsxwriter.Workbook("data.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["width", "label"])
+        sheet.write(1_048_575, 90, "x")
+    return "data.xlsx"
 
 
 def classes():
@@ -111,6 +120,7 @@ def working_memory():
     [
         (columns, "columns; the limit is 50,000"),
         (cells, "the limit is"),
+        (stray_cell, "a stray value far from the table"),
         (classes, "classes; the limit is 1,000"),
         (picture, "pixels"),
         (unpacked_zip, "the limit is 16 GiB"),
