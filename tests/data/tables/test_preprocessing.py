@@ -92,9 +92,11 @@ def test_many_rows_encode_as_each_does_alone():
     assert (fitted.apply(table.take(rows))[0] == fitted.apply(table)[0][rows]).all()
 
 
-@pytest.mark.parametrize("way", ["array", "frame", "file"])
-def test_a_large_array_is_encoded_where_it_lies(way, tmp_path):
-    x = np.random.default_rng(0).standard_normal((60_000, 101), np.float32)
+@pytest.mark.parametrize(
+    ("way", "kind"), [("array", "f4"), ("frame", "f4"), ("file", "f4"), ("file", "i8")]
+)
+def test_a_large_array_is_encoded_where_it_lies(way, kind, tmp_path):
+    x = np.random.default_rng(0).normal(0, 100, (60_000, 101)).astype(kind)
     x[:, -1] = x[:, 0] > x[:, 1]
     np.save(tmp_path / "x.npy", x)
     frame = pd.DataFrame(x[:, :-1]).assign(label=x[:, -1].astype(int))
@@ -106,6 +108,27 @@ def test_a_large_array_is_encoded_where_it_lies(way, tmp_path):
     tracemalloc.stop()
     assert peak < 1.5 * features.nbytes
     np.testing.assert_allclose(features, StandardScaler().fit_transform(x[1:, :-1]), atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["i1", "u1", ">i2", "u4", "i8"])
+def test_integers_are_encoded_as_the_floats_that_they_equal(kind):
+    limits = np.iinfo(kind)
+    x = np.random.default_rng(0).integers(
+        max(limits.min, -(2**52)), min(limits.max, 2**52), (900, 3)
+    )
+    whole, floats = (load((x.astype(each), x[:, 0] % 2)).examples for each in (kind, float))
+    features = fit_preprocessing(whole).apply(whole)[0]
+    np.testing.assert_allclose(features, StandardScaler().fit_transform(x), atol=1e-5)
+    assert (whole.fingerprints() == floats.fingerprints()).all()
+
+
+@pytest.mark.parametrize("last", [7, np.nan, 0.1, 2**24 + 1, 1e-300])
+def test_no_chunk_of_a_file_loses_a_digit(last, tmp_path, monkeypatch):
+    monkeypatch.setattr("tepal.data.tables.formats.parquet._CHUNK_CELLS", 1)
+    frame = pd.DataFrame({"x": np.arange(5000.0) % 9, "label": np.arange(5000) % 2})
+    frame.loc[4999, "x"] = last
+    frame.to_parquet(tmp_path / "x.parquet")
+    np.testing.assert_array_equal(load(tmp_path / "x.parquet").examples.values_of("x"), frame.x)
 
 
 def test_a_large_frame_is_predicted_in_chunks_with_its_names_and_flags():

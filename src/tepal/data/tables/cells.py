@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from tepal.data.dataset import Rows
 from tepal.data.tables.limits import check_size
-from tepal.data.tables.matrix import Stored
+from tepal.data.tables.matrix import Stored, runs
 from tepal.data.tables.numerals import decimal_shown_by
 from tepal.data.tables.spelling import NO_VALUE, spell
 from tepal.errors import TepalError
@@ -106,7 +106,7 @@ class Cells:
 
     def take(self, rows: Rows) -> Cells:
         if self.plain is not None:
-            return Cells.of_array(self.plain[rows])
+            return Cells(self.codes[rows], self.words, self.plain[rows])
         codes = self.codes[rows]
         used = np.bincount(codes, minlength=len(self.words)) > 0
         used[0] = True
@@ -138,13 +138,14 @@ class Cells:
 
 
 def _as_numbers(array: NDArray[Any]) -> Stored | None:
-    """The array as floats, if it is of numbers that lose no digit by that."""
+    """The array, if it is of numbers that lose no digit as floats. It is seldom copied."""
     kind, size = array.dtype.kind, array.dtype.itemsize
-    if kind not in "fiu":
+    if kind == "f":
+        return array.astype(np.float32 if size <= 4 else np.float64, copy=False)
+    if kind not in "iu":
         return None
-    if kind != "f" and max(int(array.max(initial=0)), -int(array.min(initial=0))) >= EXACT_INTEGERS:
-        return None
-    return array.astype(np.float32 if size <= (4 if kind == "f" else 2) else np.float64, copy=False)
+    largest = max(int(array.max(initial=0)), -int(array.min(initial=0))) if size > 4 else 0
+    return array.astype(f"={kind}{size}", copy=False) if largest < EXACT_INTEGERS else None
 
 
 def _factorised(values: Sequence[Any]) -> tuple[NDArray[np.int32], list[Any]]:
@@ -214,6 +215,13 @@ class Grid:
     def take(self, rows: Rows) -> Grid:
         columns = {name: cells.take(rows) for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[rows])
+
+    def chunks(self) -> Iterator[Grid]:
+        """The rows in order. Text is not cut up, since all of a column settles its notation."""
+        parts = list(runs(len(self), len(self.columns), fewest=2**11, values=2**22))
+        if len(parts) == 1 or any(cells.plain is None for cells in self.columns.values()):
+            return iter([self])
+        return map(self.take, parts)
 
     def cell(self, name: str, row: int) -> str:
         """How a message about one cell starts: Line 7, column 'age': 'ten'."""

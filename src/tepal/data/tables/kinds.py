@@ -106,8 +106,8 @@ class ColumnReader:
             numbers = np.empty((len(pairs), len(self.grid)))
             for row, values, pair in zip(numbers, plain, pairs, strict=True):
                 row[:] = self._written(*pair) if values is None else values
-        extremes = [pick.reduce(numbers, None, initial=0) for pick in (np.fmin, np.fmax)]
-        if not self.options.missing and max(map(abs, extremes)) < LARGEST:
+        low, high = (pick.reduce(numbers, None, initial=0) for pick in (np.fmin, np.fmax))
+        if not self.options.missing and -LARGEST < low <= high < LARGEST:
             return numbers
         absent = np.abs(numbers) >= LARGEST
         for value in numerals.parse_numbers(self.options.missing).tolist():

@@ -38,9 +38,9 @@ def unlabelled_tables(
     for grid in read_grids(source, options, _known(layout)):
         for note in grid.notes:
             tell(note)
-        if len(grid):
-            rows += len(grid)
-            examples = _examples(grid, layout, options)
+        rows += len(grid)
+        for part in filter(len, grid.chunks() if isinstance(layout, TableLayout) else [grid]):
+            examples = _examples(part, layout, options)
             yield from examples.chunks() if isinstance(examples, Table) else [examples]
     if not rows:
         raise TepalError("There are no rows to predict.")

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-Stored = NDArray[np.floating[Any]]
-"""Numbers as float64, or as float32 where their source has no more digits than that."""
+Stored = NDArray[np.floating[Any] | np.integer[Any]]
+"""Numbers as float64, or in a type whose values a float64 holds exactly."""
 
 _VALUES_IN_CACHE = 2**17
 _MOST_COPIED = 2**21

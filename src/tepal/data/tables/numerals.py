@@ -56,7 +56,7 @@ def are_plain(words: Iterable[str]) -> bool:
     return all(map(_PLAIN.fullmatch, filter(None, words)))
 
 
-def has_fraction(numbers: NDArray[np.floating[Any]]) -> Any:
+def has_fraction(numbers: NDArray[Any]) -> Any:
     """Whether any number along the last axis is not whole."""
     return (np.floor(numbers) < numbers).any(axis=-1)
 

@@ -105,7 +105,7 @@ def _judge_gaps(column: Column, missing: int, varied: bool, grid: Grid) -> Colum
 
 def _numbering(name: str, values: Stored, low: float, high: float, first: bool) -> str:
     """Why these numbers name rows and measure nothing, if they do. Being distinct is no reason."""
-    head = values[:_SAMPLE_ROWS]
+    head = values[:_SAMPLE_ROWS].astype(np.float64)
     head = head[~np.isnan(head)]
     if len(head) < 5 or has_fraction(head) or (hint := hint_of(name)) == "quantity":
         return ""

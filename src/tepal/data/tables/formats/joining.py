@@ -1,15 +1,18 @@
 """Joining a table's chunks as they arrive, so that no cell is held twice."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data.tables.cells import Cells, Grid
 from tepal.data.tables.limits import check_size
+from tepal.data.tables.matrix import Stored
 
 
 def join(chunks: Iterable[Grid]) -> Grid:
@@ -27,6 +30,10 @@ def join(chunks: Iterable[Grid]) -> Grid:
         numbers.append(chunk)
         lines.append(chunk.lines)
         notes |= dict.fromkeys(chunk.notes)
+    if arrow := sys.modules.get(
+        "pyarrow"
+    ):  # Its allocator would keep what the chunks were read in.
+        arrow.default_memory_pool().release_unused()
     numbers_of = dict(zip(numbers.names, numbers.matrix().T, strict=True))
     no_text = np.zeros(numbers.rows, np.int32)
     columns = {name: texts.pop(name).cells(no_text, numbers_of.get(name)) for name in list(texts)}
@@ -45,7 +52,7 @@ class _Texts:
             recoded = [self._code_of.setdefault(word, len(self._code_of)) for word in cells.words]
             self._codes[row] = np.array(recoded, np.int32).take(cells.codes)
 
-    def cells(self, no_text: NDArray[np.int32], numbers: NDArray[np.float64] | None) -> Cells:
+    def cells(self, no_text: NDArray[np.int32], numbers: Stored | None) -> Cells:
         codes = no_text.copy() if self._codes else no_text
         for row, part in self._codes.items():
             codes[row : row + len(part)] = part
@@ -53,25 +60,36 @@ class _Texts:
 
 
 class _Numbers:
-    """The numbers of all columns that have any, row after row, where a table can use them."""
+    """The numbers of all columns that have any, row after row, where a table can use them.
+
+    They are float32 for as long as that changes none of them.
+    """
 
     def __init__(self) -> None:
         self.names: dict[str, None] = {}
         self.rows = 0
+        self._type: Any = np.float32
         self._bytes = bytearray()  # Unlike an array, it grows in place.
 
-    def matrix(self) -> NDArray[np.float64]:
-        return np.frombuffer(self._bytes).reshape(self.rows, len(self.names))
+    def matrix(self) -> Stored:
+        return np.frombuffer(self._bytes, self._type).reshape(self.rows, len(self.names))
 
     def append(self, chunk: Grid) -> None:
         given = {
             n: cells.numbers for n, cells in chunk.columns.items() if cells.numbers is not None
         }
         if new := [name for name in given if name not in self.names]:
-            blanks = np.full((self.rows, len(new)), np.nan)
-            self._bytes = bytearray(np.hstack([self.matrix(), blanks]).tobytes())
+            blanks = np.full((self.rows, len(new)), np.nan, self._type)
+            self._bytes = bytearray(np.hstack([self.matrix(), blanks]).data)
             self.names |= dict.fromkeys(new)
         blank = np.full(len(chunk), np.nan)
         part = np.array([given.get(name, blank) for name in self.names], np.float64)
-        self._bytes += part.T.tobytes()
+        if self._type is np.float32 and not _fit_float32(part):
+            self._bytes, self._type = bytearray(self.matrix().astype(np.float64).data), np.float64
+        self._bytes += part.T.astype(self._type, order="C").data
         self.rows += len(chunk)
+
+
+def _fit_float32(numbers: NDArray[np.float64]) -> bool:
+    with np.errstate(over="ignore"):
+        return bool(((numbers.astype(np.float32) == numbers) | np.isnan(numbers)).all())
