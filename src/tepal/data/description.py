@@ -23,12 +23,8 @@ def describe(dataset: Dataset) -> dict[str, Any]:
         facts |= {"features": examples.layout.features, "ignored": examples.layout.ignored}
         facts |= {"columns": columns}
     else:
-        facts |= {
-            "features": [],
-            "ignored": {},
-            "columns": [],
-            "input_shape": list(examples.layout),
-        }
+        facts |= {"features": [], "ignored": {}, "columns": []}
+        facts |= {"input_shape": list(examples.layout)}
     return facts | {
         "test_rows": 0 if dataset.test is None else len(dataset.test),
         "duplicates": len(dataset) - len(np.unique(examples.fingerprints())),

@@ -28,10 +28,8 @@ class _NumberStep(msgspec.Struct, frozen=True, dict=True):
     columns: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        if (
-            len({len(field) for field in msgspec.structs.astuple(self) if type(field) is not bool})
-            > 1
-        ):
+        fields = msgspec.structs.astuple(self)
+        if len({len(field) for field in fields if type(field) is not bool}) > 1:
             raise ValueError("a step needs one value for each of its columns")
 
     @property

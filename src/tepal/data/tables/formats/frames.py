@@ -94,9 +94,8 @@ def _of_pandas_frame(frame: Any) -> Grid:
     check_size(*frame.shape)
     names, places_of = frame.columns.tolist(), defaultdict(list)
     for place, kind in enumerate(frame.dtypes.tolist()):
-        places_of[kind if isinstance(kind, np.dtype) and kind.kind in "fiub" else None].append(
-            place
-        )
+        is_numeric = isinstance(kind, np.dtype) and kind.kind in "fiub"
+        places_of[kind if is_numeric else None].append(place)
     columns: dict[int, Cells] = {}
     for kind, places in places_of.items():
         part = frame if len(places_of) == 1 else frame.iloc[:, places]
