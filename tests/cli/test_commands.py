@@ -173,6 +173,18 @@ def test_printing_to_a_full_disk_is_one_error(run, monkeypatch):
     assert re.fullmatch(r"Error: .*No space.*\n", done.stderr)
 
 
+def test_a_closed_stream_is_an_empty_one(run, monkeypatch):
+    run(f"train data.csv {QUICK}")
+    monkeypatch.setattr(sys, "stdin", None)
+    assert "empty" in run("predict data.tepal -", code=2).err
+    monkeypatch.setattr(sys, "stderr", None)
+    assert run("predict data.tepal absent.csv", code=2).out == ""
+    monkeypatch.setattr(sys, "stdout", None)
+    run("predict data.tepal data.csv")
+    for stream in sys.stdin, sys.stdout, sys.stderr:
+        stream.close()
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_help_gives_examples_that_parse(run, name):
     examples = re.findall(rf"^    tepal {name} ([^>\n]+)", run(f"{name} --help").out, re.MULTILINE)

@@ -5,6 +5,7 @@ import gc
 import io
 import os
 import sys
+from pathlib import Path
 
 from click import Abort, ClickException
 
@@ -18,6 +19,9 @@ def main() -> None:
     # garbage, again and again and once more at exit, would take a tenth of its time.
     gc.set_threshold(100_000, 1, 1)
     atexit.register(gc.freeze)
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:  # Closed by the caller.
+            setattr(sys, name, Path(os.devnull).open(mode, encoding="utf-8"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
