@@ -64,6 +64,8 @@ def test_an_unreadable_image_is_left_out_of_training_but_stops_prediction(write_
         ("seg_train/seg_train", "seg_test/seg_test"),
         ("trainingSet", "TESTImages"),
         ("train2017", "val2017"),
+        ("TRAINset", "TESTset"),
+        ("trainval", "test"),
     ],
 )
 def test_a_set_keeps_its_own_test_part(write_images, train, test):
@@ -98,6 +100,11 @@ def test_a_test_folder_without_classes_is_passed_over(write_images, folder):
 def test_train_can_be_a_class(write_images, inner):
     root = write_images(f"bus/{inner}x.png", f"train/{inner}x.png")
     assert contents(load(root)) == {0: "bus", 1: "train"}
+
+
+def test_classes_divided_without_a_train_part_are_read_whole(write_images):
+    root = write_images("a/dev1/x.png", "a/test1/x.png", "b/dev1/x.png", "b/test1/x.png")
+    assert contents(load(root)) == {0: "a", 1: "a", 2: "b", 3: "b"}
 
 
 def test_one_class_can_be_scored_but_not_trained_on(write_images):

@@ -14,7 +14,7 @@ ArrayParts = dict[str, dict[str, Callable[[], NDArray[Any]]]]
 Paths = dict[str, list[str]]  # Each folder of images, and the names that lead to it.
 
 _ROLES = {
-    "train": {"train", "training", "trainset", "trainingset"},
+    "train": {"train", "training", "trainset", "trainingset", "trainval"},
     "val": {"val", "valid", "validation", "validate", "dev"},
     "test": {"test", "testing", "testset", "t10k"},
 }
@@ -22,7 +22,7 @@ _WORD = re.compile(r"t10k|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")  # As in seg_test
 
 
 def role_of(stem: str) -> str | None:
-    words = {word.lower() for word in _WORD.findall(stem)}
+    words = {word.lower() for word in _WORD.findall(stem) + _WORD.findall(stem.lower())}
     return next((role for role, names in _ROLES.items() if names & words), None)
 
 
@@ -72,7 +72,8 @@ def class_folders(names: Iterable[str]) -> dict[str, dict[str, str]]:
 def _parts_outermost(paths: Paths) -> Paths:
     """Turn cat/train into train/cat, if every class is divided so."""
     inner = {role_of(path[1]) if path[1:] else None for path in paths.values()}
-    if None in inner or len(inner) < 2 or all(role_of(path[0]) for path in paths.values()):
+    divided = "train" in inner and len(inner) > 1 and None not in inner
+    if not divided or all(role_of(path[0]) for path in paths.values()):
         return paths
     return {home: [path[1], path[0]] for home, path in paths.items()}
 
