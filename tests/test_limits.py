@@ -16,7 +16,7 @@ import pytest
 import xlsxwriter
 from PIL import Image
 from pyarrow import parquet
-from workflow.samples import SINGLE, bars, blobs
+from workflow.samples import SINGLE, bars, blobs, changed
 
 from tepal.data.images import limits as images
 from tepal.data.images.decoding import MAX_IMAGE_PIXELS
@@ -96,8 +96,8 @@ def working_size():
 def network(*stack, batch_size=16):
     blobs(batch_size * 2).to_csv("data.csv", index=False)
     parts = [{"class_name": name, "config": config} for name, config in stack]
-    changed = SINGLE.changed(layers=[*parts, SINGLE.layers[-1]], batch_size=batch_size)
-    Path("big.toml").write_text(changed.to_toml())
+    recipe = changed(SINGLE, layers=[*parts, SINGLE.layers[-1]], batch_size=batch_size)
+    Path("big.toml").write_text(recipe.to_toml())
     return "data.csv --recipe big.toml"
 
 

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from workflow.samples import ENSEMBLE, SINGLE, blobs
+from workflow.samples import ENSEMBLE, SINGLE, blobs, changed
 
 import tepal
 from tepal import TepalError
@@ -51,7 +51,7 @@ def test_an_unseen_label_is_named(model):
 
 
 def test_odd_rows_are_answered_and_flagged():
-    model = tepal.train(blobs(), recipe=SINGLE.changed(scaling="none"))
+    model = tepal.train(blobs(), recipe=changed(SINGLE, scaling="none"))
     rows = blobs(3, seed=1).assign(x0=[0.0, np.nan, 1e300])
     (answers,) = model.predictions(rows)
     assert sorted(answers.flags) == [1, 2]
@@ -93,7 +93,7 @@ def test_a_bad_option_is_named(options, message):
 def test_a_loss_that_turns_nan_leaves_the_old_model_whole(recipe, tmp_path):
     path = tmp_path / "m.tepal"
     path.write_bytes(b"old")
-    wild = recipe.changed(optimizer={"class_name": "SGD", "config": {"learning_rate": 1e30}})
+    wild = changed(recipe, optimizer={"class_name": "SGD", "config": {"learning_rate": 1e30}})
     with pytest.raises(TepalError, match=r"(?i)nan"):
         tepal.train(blobs(), recipe=wild, output=path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from customers import customers, new_customers
 from scipy.special import softmax
-from workflow.samples import ENSEMBLE, SINGLE, bars, blobs
+from workflow.samples import ENSEMBLE, SINGLE, bars, blobs, changed
 
 import tepal
 from tepal import nn
@@ -17,7 +17,7 @@ HIDDEN = SINGLE.layers[0]
 
 
 def ending(*layers, **changes):
-    return ENSEMBLE.changed(layers=(HIDDEN, *layers), **changes)
+    return changed(ENSEMBLE, layers=(HIDDEN, *layers), **changes)
 
 
 def note_of(path):
@@ -30,7 +30,7 @@ def note_of(path):
 
 @pytest.mark.parametrize("suffix", [".keras", ".h5"])
 def test_keras_gives_the_calibrated_answers_of_an_ensemble(suffix, tmp_path):
-    model = tepal.train(customers(), "outcome", recipe=ENSEMBLE.changed(scaling="robust"))
+    model = tepal.train(customers(), "outcome", recipe=changed(ENSEMBLE, scaling="robust"))
     rows, path = new_customers(), tmp_path / f"model{suffix}"
     expected = model.predict_proba(rows)
     stated = model.export(path)

@@ -11,7 +11,7 @@ from customers import customers, new_customers, onnx_inputs
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from onnxruntime import InferenceSession
-from workflow.samples import ENSEMBLE, SINGLE, bars, blobs
+from workflow.samples import ENSEMBLE, SINGLE, bars, blobs, changed
 
 import tepal
 from tepal.data.tables.spelling import value_key
@@ -37,7 +37,7 @@ def exported(tmp_path):
 
 @pytest.fixture(scope="module")
 def model():
-    recipe = ENSEMBLE.changed(scaling="robust", bins=4)
+    recipe = changed(ENSEMBLE, scaling="robust", bins=4)
     return tepal.train(customers(), "outcome", recipe=recipe, missing=["-999", "tbd"], balance=True)
 
 
@@ -115,7 +115,7 @@ def test_priorities_choose_the_label(model, exported):
 def test_a_sure_sigmoid_agrees_when_cooled_and_columns_may_have_the_outputs_names(exported):
     layers = (*SINGLE.layers[:-1], Layer("Dense", {"units": 1, "activation": "sigmoid"}))
     table = blobs(gap=8).rename(columns={"x0": "prediction", "x1": "constant_0"})
-    recipe = ENSEMBLE.changed(layers=layers, loss="binary_crossentropy")
+    recipe = changed(ENSEMBLE, layers=layers, loss="binary_crossentropy")
     model = tepal.train(table, "label", recipe=recipe)
     model.pipeline = replace(model.pipeline, calibration=Calibration(3.0, (0.0, 0.2)))
     inputs = {name: table[name].to_numpy() for name in model.features}

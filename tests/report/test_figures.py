@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from report.pages import MARKUP, NAMES, awkward
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix
-from workflow.samples import SINGLE, bars, blobs
+from workflow.samples import SINGLE, bars, blobs, changed
 
 import tepal
 from tepal.report.axes import LABEL_WIDTH, scale, shortened, text_width
@@ -68,7 +68,9 @@ def test_calibration_on_new_rows_agrees_with_scikit_learn():
 def test_a_schedule_keeps_its_shape_in_a_training_of_one_epoch():
     decay = {"initial_learning_rate": 0.1, "decay_steps": "100%"}
     rate = {"learning_rate": {"class_name": "CosineDecay", "config": decay}}
-    recipe = SINGLE.changed(epochs=1, batch_size=2, optimizer={"class_name": "SGD", "config": rate})
+    recipe = changed(
+        SINGLE, epochs=1, batch_size=2, optimizer={"class_name": "SGD", "config": rate}
+    )
     (line,) = tepal.train(blobs(), recipe=recipe).plot("learning_rate").axes[0].lines
     epochs, rates = line.get_xydata().T
     assert (epochs[0], epochs[-1]) == (0, 1)
@@ -78,7 +80,7 @@ def test_a_schedule_keeps_its_shape_in_a_training_of_one_epoch():
 def test_augmented_images_are_the_original_as_the_recipe_moves_it():
     flip = {"class_name": "RandomFlip", "config": {"mode": "horizontal"}}
     dense = {"class_name": "Dense", "config": {"units": "classes", "activation": "softmax"}}
-    recipe = SINGLE.changed(layers=[flip, {"class_name": "Flatten"}, dense], epochs=1)
+    recipe = changed(SINGLE, layers=[flip, {"class_name": "Flatten"}, dense], epochs=1)
     flipped = []
     for axes in tepal.train(bars(), recipe=recipe).plot("augmented").axes:
         original, *copies = np.split(np.asarray(axes.images[0].get_array()), 8, axis=1)

@@ -1,7 +1,7 @@
 import httpx
 import pytest
 from customers import customers
-from workflow.samples import ENSEMBLE, SINGLE, bars
+from workflow.samples import ENSEMBLE, SINGLE, bars, changed
 
 import tepal
 from tepal.server import Limits, running
@@ -11,7 +11,7 @@ SMALL = Limits(200_000, unpacked_bytes=400_000, rows=100, cells=120_000, files=5
 
 @pytest.fixture(scope="session")
 def table_model():
-    return tepal.train(customers(), "outcome", recipe=ENSEMBLE.changed(scaling="robust"))
+    return tepal.train(customers(), "outcome", recipe=changed(ENSEMBLE, scaling="robust"))
 
 
 @pytest.fixture(scope="session")

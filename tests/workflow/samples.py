@@ -1,9 +1,16 @@
 """Small made-up data, and recipes that train on it in milliseconds."""
 
+import msgspec
 import numpy as np
 import pandas as pd
 
-from tepal.workflow.recipes.recipe import Layer, Part, Recipe
+from tepal.workflow.recipes.recipe import Layer, Part, Recipe, parse_recipe
+
+
+def changed(recipe, **changes):
+    """A copy with these keys replaced, checked as a file is."""
+    return parse_recipe(msgspec.to_builtins(recipe) | changes, "The recipe")
+
 
 SINGLE = Recipe(
     epochs=12,
@@ -14,8 +21,8 @@ SINGLE = Recipe(
         Layer("Dense", {"units": "classes", "activation": "softmax"}),
     ),
 )
-ENSEMBLE = SINGLE.changed(members=3)
-FINISHED = SINGLE.changed(finish={"epochs": 2, "learning_rate": 0.003})
+ENSEMBLE = changed(SINGLE, members=3)
+FINISHED = changed(SINGLE, finish={"epochs": 2, "learning_rate": 0.003})
 
 
 def blobs(rows=200, gap=3.0, share=0.5, seed=0, features=4):

@@ -4,12 +4,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import softmax
-from workflow.samples import ENSEMBLE, SINGLE, blobs
+from workflow.samples import ENSEMBLE, SINGLE, blobs, changed
 
 import tepal
 from tepal.workflow.calibration import Calibration
 
-ONE_UNIT = ENSEMBLE.changed(
+ONE_UNIT = changed(
+    ENSEMBLE,
     loss="binary_crossentropy",
     layers=[{"class_name": "Dense", "config": {"units": 1, "activation": "sigmoid"}}],
 )

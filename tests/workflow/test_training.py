@@ -9,13 +9,13 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from workflow.samples import ENSEMBLE, FINISHED, SINGLE, bars, blobs, weights
+from workflow.samples import ENSEMBLE, FINISHED, SINGLE, bars, blobs, changed, weights
 
 import tepal
 from tepal import TepalError
 
-STOPPING = SINGLE.changed(
-    callbacks=[{"class_name": "EarlyStopping", "config": {"restore_best_weights": True}}]
+STOPPING = changed(
+    SINGLE, callbacks=[{"class_name": "EarlyStopping", "config": {"restore_best_weights": True}}]
 )
 every_kind = pytest.mark.parametrize(
     "recipe",
@@ -150,7 +150,7 @@ def test_repeats_are_separate_cases_where_few_rows_are_possible():
 
 
 @pytest.mark.parametrize(
-    "recipe", [SINGLE.changed(holdout=0.5), ENSEMBLE], ids=["single", "ensemble"]
+    "recipe", [changed(SINGLE, holdout=0.5), ENSEMBLE], ids=["single", "ensemble"]
 )
 def test_groups_keep_a_person_from_being_recognised(recipe):
     people = blobs(60, gap=0, features=12).assign(person=[f"p{n}" for n in range(60)])
@@ -193,7 +193,7 @@ def test_the_baselines_are_those_of_scikit_learn():
     assert logistic.accuracy == pytest.approx(oracle.score(test.iloc[:, :4], test.label), abs=0.005)
 
 
-@pytest.mark.parametrize("recipe", [ENSEMBLE.changed(scaling="robust"), FINISHED])
+@pytest.mark.parametrize("recipe", [changed(ENSEMBLE, scaling="robust"), FINISHED])
 def test_evaluate_sets_the_same_baselines_against_a_saved_model(recipe, tmp_path):
     data, new = blobs(400, gap=1.5, share=0.3), blobs(2000, gap=1.5, share=0.3, seed=1)
     tepal.train(data, recipe=recipe, epochs=2).save(tmp_path / "m.tepal")
@@ -219,15 +219,15 @@ def test_a_folds_network_is_chosen_without_its_images():
 
     (held, before), (_, other) = networks()
     images[held] = np.random.default_rng(0).integers(0, 256, images[held].shape)  # not drawings
-    (_, after), (_, changed) = networks()
+    (_, after), (_, altered) = networks()
     assert after == before
-    assert changed != other
+    assert altered != other
 
 
 def test_balance_finds_the_rare_class_and_keeps_true_probabilities():
     data, test = (blobs(3000, gap=1.5, share=0.05, seed=seed) for seed in (0, 1))
     smoothed = {"class_name": "CategoricalCrossentropy", "config": {"label_smoothing": 0.1}}
-    recipe = ENSEMBLE.changed(loss=smoothed, batch_size=128)
+    recipe = changed(ENSEMBLE, loss=smoothed, batch_size=128)
     plain, balanced = (
         tepal.train(data, recipe=recipe, test=test, balance=b) for b in (False, True)
     )
@@ -262,7 +262,7 @@ def test_flipped_labels_head_the_list_of_suspects():
     ],
 )
 def test_the_curves_are_diagnosed(data, changes, verdict, remedy):
-    diagnosis = tepal.train(data, recipe=SINGLE.changed(**changes)).record.diagnosis
+    diagnosis = tepal.train(data, recipe=changed(SINGLE, **changes)).record.diagnosis
     assert diagnosis.verdict == verdict
     assert remedy in diagnosis.remedy
 

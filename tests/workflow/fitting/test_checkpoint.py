@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from workflow.samples import ENSEMBLE, FINISHED, SINGLE, bars, blobs, weights
+from workflow.samples import ENSEMBLE, FINISHED, SINGLE, bars, blobs, changed, weights
 
 import tepal
 from tepal import TepalError, nn
@@ -27,24 +27,25 @@ OUTPUT = part("Dense", units="classes", activation="softmax")
 NOISY = [part("Dense", units=32), part("BatchNormalization"), part("Dropout", rate=0.3), OUTPUT]
 FALLING = part("CosineDecay", initial_learning_rate=0.03, decay_steps="100%")
 CASES = {
-    "single": (TABLE, SINGLE.changed(layers=NOISY, steps_per_epoch=4), {}),
-    "averaged": (TABLE, SINGLE.changed(optimizer=part("Nadam", use_ema=True)), {}),
+    "single": (TABLE, changed(SINGLE, layers=NOISY, steps_per_epoch=4), {}),
+    "averaged": (TABLE, changed(SINGLE, optimizer=part("Nadam", use_ema=True)), {}),
     "ensemble": (
         TABLE,
-        ENSEMBLE.changed(members=2, holdout=0.5, optimizer=part("AdamW", learning_rate=FALLING)),
+        changed(ENSEMBLE, members=2, holdout=0.5, optimizer=part("AdamW", learning_rate=FALLING)),
         {},
     ),
     "folds": (TABLE, SINGLE, {"folds": 2}),
     "closing": (
         bars(40),
-        FINISHED.changed(
-            epochs=3, layers=[part("RandomRotation", factor=0.1), part("Flatten"), OUTPUT]
+        changed(
+            FINISHED, epochs=3, layers=[part("RandomRotation", factor=0.1), part("Flatten"), OUTPUT]
         ),
         {},
     ),
     "callbacks": (
         TABLE,
-        SINGLE.changed(
+        changed(
+            SINGLE,
             epochs=100,
             layers=NOISY,
             callbacks=[
@@ -170,7 +171,7 @@ def test_a_training_may_be_stopped_again_and_again(train):
         ({"categorical": ["x0"]}, "other data"),
         ({"time": "x0"}, "other data"),
         ({"test": blobs(30, seed=1)}, "other data"),
-        ({"recipe": SINGLE.changed(batch_size=17)}, "another recipe"),
+        ({"recipe": changed(SINGLE, batch_size=17)}, "another recipe"),
         ({"seed": 1}, "another recipe"),
         ({"epochs": 13}, "another recipe"),
         ({"folds": 2}, "another recipe"),
@@ -253,7 +254,7 @@ def test_a_short_training_neither_hashes_its_data_nor_writes(train, monkeypatch)
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 def test_the_command_survives_ctrl_c_and_a_kill():
     TABLE.to_csv("data.csv", index=False)
-    Path("long.toml").write_text(ENSEMBLE.changed(epochs=200, layers=NOISY).to_toml(), "utf-8")
+    Path("long.toml").write_text(changed(ENSEMBLE, epochs=200, layers=NOISY).to_toml(), "utf-8")
     script = (
         "import signal, tepal.cli\n"
         "from tepal.workflow.fitting import checkpoint, progress\n"

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image
-from workflow.samples import ENSEMBLE, FINISHED, bars, blobs
+from workflow.samples import ENSEMBLE, FINISHED, bars, blobs, changed
 
 import tepal
 
@@ -31,7 +31,7 @@ def make(folder):
     pd.concat([new, training[:4]]).to_csv(folder / "table.csv", index=False)
     with tempfile.TemporaryDirectory() as scratch:
         training.to_csv(source := Path(scratch) / "training.csv", index=False)
-        recipe = ENSEMBLE.changed(members=2, scaling="robust", bins=4)
+        recipe = changed(ENSEMBLE, members=2, scaling="robust", bins=4)
         keep(tepal.train(source, "label", recipe=recipe, balance=True), folder, "table.csv")
 
     for number, (pixels, label) in enumerate(zip(*bars(4, seed=1), strict=True)):
@@ -48,8 +48,11 @@ def make(folder):
         ("Dense", {"units": "classes", "activation": "softmax"}),
     ]
     # A short training keeps the probabilities far enough from 0 and 1 to show a change.
-    recipe = FINISHED.changed(
-        epochs=3, optimizer="adam", layers=[{"class_name": n, "config": c} for n, c in layers]
+    recipe = changed(
+        FINISHED,
+        epochs=3,
+        optimizer="adam",
+        layers=[{"class_name": n, "config": c} for n, c in layers],
     )
     keep(tepal.train(bars(60), recipe=recipe), folder, "image")
 

@@ -1,5 +1,5 @@
 import pytest
-from workflow.samples import FINISHED, SINGLE, bars, blobs
+from workflow.samples import FINISHED, SINGLE, bars, blobs, changed
 
 from tepal.data import ReadOptions, fit_preprocessing, load
 from tepal.workflow.recipes.building import adapted, build
@@ -44,7 +44,7 @@ def test_factors_reach_schedules_warps_and_hidden_layers_and_spare_the_original(
 
 
 def test_the_rate_factor_reaches_a_default_rate_and_the_finish():
-    recipe = varied(FINISHED.changed(optimizer="sgd"), learning_rate_factor=3)
+    recipe = varied(changed(FINISHED, optimizer="sgd"), learning_rate_factor=3)
     assert recipe.optimizer.config["learning_rate"] == pytest.approx(0.03)
     assert recipe.finish.learning_rate == pytest.approx(0.009)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import brier_score_loss
-from workflow.samples import ENSEMBLE, FINISHED, SINGLE, bars, blobs, weights
+from workflow.samples import ENSEMBLE, FINISHED, SINGLE, bars, blobs, changed, weights
 
 import tepal
 from tepal import TepalError, nn
@@ -21,8 +21,8 @@ from tepal.workflow.tuning.space import Space
 from tepal.workflow.tuning.study import Study
 from tepal.workflow.tuning.workers import on_threads
 
-BRIEF = SINGLE.changed(epochs=3)
-ENDLESS = SINGLE.changed(epochs=1_000_000)
+BRIEF = changed(SINGLE, epochs=3)
+ENDLESS = changed(SINGLE, epochs=1_000_000)
 
 
 def tune(data=None, **options):
@@ -40,7 +40,9 @@ def divided(frame, **reading):
     return scored, [(division.rows[learn], division.rows[held]) for learn, held in folds]
 
 
-@pytest.mark.parametrize("recipe", [BRIEF, ENSEMBLE.changed(epochs=2), FINISHED.changed(epochs=2)])
+@pytest.mark.parametrize(
+    "recipe", [BRIEF, changed(ENSEMBLE, epochs=2), changed(FINISHED, epochs=2)]
+)
 def test_the_scored_rows_labels_change_nothing_that_the_search_chose(recipe):
     frame = blobs(gap=4)
     model = tune(frame, recipe=recipe, trials=5)
@@ -81,7 +83,7 @@ def test_with_balance_each_class_counts_equally():
 
 def test_a_poor_recipe_is_improved_and_the_written_one_trains_the_same_model(tmp_path):
     frame, test = blobs(gap=4), blobs(200, gap=4, seed=1)
-    poor = BRIEF.changed(optimizer="adam")
+    poor = changed(BRIEF, optimizer="adam")
     model = tune(frame, recipe=poor, test=test, trials=8, output=tmp_path / "m.tepal")
     untuned = tepal.train(frame, recipe=poor, test=test, quiet=True)
     assert model.score.log_loss < untuned.score.log_loss / 2
@@ -210,8 +212,8 @@ def test_a_file_that_is_not_a_sound_study_is_refused_and_kept(tmp_path, spoil):
         ({"trials": 0}, "--trials"),
         ({"scheduler": "127.0.0.1:port"}, "Cannot reach a Dask scheduler"),
         ({"folds": 500}, "too many"),
-        ({"recipe": BRIEF.changed(layers=[{"class_name": "Dropout"}])}, "rate"),
-        ({"recipe": BRIEF.changed(class_weight={"maybe": 2})}, "Unknown class"),
+        ({"recipe": changed(BRIEF, layers=[{"class_name": "Dropout"}])}, "rate"),
+        ({"recipe": changed(BRIEF, class_weight={"maybe": 2})}, "Unknown class"),
         ({"recipe": "m.tuned.toml", "output": "m.tepal"}, "it is an input"),
         ({"study": "m.tepal", "output": "m.tepal"}, "another result"),
         ({"study": "nowhere/study.json"}, "Cannot write"),

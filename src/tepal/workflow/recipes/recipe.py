@@ -70,10 +70,6 @@ class Recipe(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit
     def encoding(self) -> Encoding:
         return Encoding(self.scaling, self.bins)
 
-    def changed(self, **changes: object) -> "Recipe":
-        """A copy with these keys replaced, checked as a file is."""
-        return parse_recipe(msgspec.to_builtins(self) | changes, "The recipe")
-
     def to_toml(self) -> str:
         import tomli_w
 
