@@ -58,6 +58,15 @@ def test_odd_rows_are_answered_and_flagged():
     np.testing.assert_allclose(answers.probabilities.sum(axis=1), 1, atol=1e-6)
 
 
+def test_flags_are_of_the_rows_as_they_were_answered():
+    x = np.random.default_rng(0).random((22_000, 100))  # Too large to be copied.
+    model = tepal.train((x[:100], np.arange(100) % 2), recipe=SINGLE)
+    x[1, 0] = 1000
+    answers = list(model.predictions(x))
+    x[[1, 2]] = x[[2, 1]]
+    assert list(answers[0].flags) == [1]
+
+
 def test_several_sources_are_answered_in_order(model):
     first, second = blobs(5, seed=1), blobs(7, seed=2)
     assert (

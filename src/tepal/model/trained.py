@@ -1,7 +1,7 @@
 """A trained model, and opening one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
@@ -72,9 +72,9 @@ class Model:
         **reading: Any,
     ) -> Iterator[Predictions]:
         """Labels, probabilities and flags, a chunk of rows at a time and in input order."""
-        return predictions(
-            self.pipeline, data, read_options(reading), save_seen, threads, tell_user
-        )
+        chunks = self._answers(*data, save_seen=save_seen, threads=threads, **reading)
+        # Flags are found on first use, and by then the caller may have reused its array.
+        return (replace(chunk, flags=dict(chunk.flags)) for chunk in chunks)
 
     @overload
     def predict(self, *data: Any, output: None = None, **options: Any) -> NDArray[Any]: ...
@@ -83,16 +83,16 @@ class Model:
     def predict(self, *data: Any, output: FilePath | None = None, **options: Any) -> Any:
         """Return a label per row; or stream the full answers to `output`, a table file or "-"."""
         if output is None:
-            chosen = [chunk.chosen for chunk in self.predictions(*data, **options)]
+            chosen = [chunk.chosen for chunk in self._answers(*data, **options)]
             labels = label_values(self.pipeline.classes, self.record.text_labels)
             return labels[np.concatenate([np.empty(0, np.int32), *chosen])]
         if output != "-":
             check_output(output, [*data, self.path])
-        return reader.write_predictions(self.predictions(*data, **options), output)
+        return reader.write_predictions(self._answers(*data, **options), output)
 
     def predict_proba(self, *data: Any, **options: Any) -> NDArray[np.float32]:
         """Probabilities, as [rows, classes]."""
-        chunks = [chunk.probabilities for chunk in self.predictions(*data, **options)]
+        chunks = [chunk.probabilities for chunk in self._answers(*data, **options)]
         return np.concatenate([np.empty((0, len(self.pipeline.classes)), np.float32), *chunks])
 
     def evaluate(
@@ -159,6 +159,16 @@ class Model:
         from tepal.report.subject import Subject
 
         return Subject(self.pipeline, self.record, self.score, self.evidence)
+
+    def _answers(
+        self,
+        *data: Any,
+        save_seen: FilePath | None = None,
+        threads: int | None = None,
+        **reading: Any,
+    ) -> Iterator[Predictions]:
+        options = read_options(reading)
+        return predictions(self.pipeline, data, options, save_seen, threads, tell_user)
 
     def _evaluated(
         self, data: Any, threads: int | None = None, **reading: Any
