@@ -91,6 +91,7 @@ def test_a_row_can_be_typed(typed, text):
     [
         ("length,colour\n5.1,red\n", "lacks the column 'width'"),
         ("a,b,c\n5.1,red,3\n", "lacks the columns 'length', 'colour', 'width'"),
+        ("length,colour,width,length\n5.1,red,3,9\n", "Two columns are named 'length'"),
         ("5.1,red\n", "needs 3 values, not 2"),
         ("5.1,red,wide\n", "Line 1, column '.*': 'wide' is not a number"),
         ("5.1,red,wide\n1,red,2\n3,red,4\n", "Line 1, column '.*': 'wide' is not a number"),

@@ -119,6 +119,14 @@ def test_one_class_can_be_scored_but_not_trained_on(write_images):
     [
         (["x.png", "y.png"], "folder per class"),
         (["train/a/x.png", "train/b/x.png", "test/a/x.png", "test/c/x.png"], "never saw: .?c"),
+        (
+            [f"{name}/{year}/x.png" for name in ("BulletTrain", "Bus") for year in (2023, 2024)],
+            "whether 'BulletTrain' is the training part, or a class like .?Bus",
+        ),
+        (
+            [f"fold{n}/{part}/{c}/x.png" for n in "12" for part in ("train", "test") for c in "ab"],
+            "whether the classes are .?fold1.*fold2.? or .?a",
+        ),
     ],
 )
 def test_a_layout_that_cannot_be_trained_on_is_explained(write_images, names, message):

@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from tepal.data.tables.spelling import listing
 from tepal.errors import TepalError
 
 # Under each stem, such as "train": a call that reads its "images", and one for its "labels".
@@ -60,6 +61,7 @@ def class_folders(names: Iterable[str]) -> dict[str, dict[str, str]]:
             stem: _unwrapped({home: p[1:] for home, p in paths.items() if p[0] == stem and p[1:]})
             for stem in sorted({path[0] for path in nested})
         }
+        _check_not_a_class(list(parts), {path[0] for path in paths.values()})
         parts = _without_unlabelled(parts)
     else:
         parts = {"": _without_copies(paths)}
@@ -75,7 +77,24 @@ def _parts_outermost(paths: Paths) -> Paths:
     divided = "train" in inner and len(inner) > 1 and None not in inner
     if not divided or all(role_of(path[0]) for path in paths.values()):
         return paths
+    below = Counter(path[2] for path in {tuple(p[:3]) for p in paths.values() if p[2:]})
+    if len(shared := sorted(name for name, count in below.items() if count > 2)) > 1:
+        outer = sorted({path[0] for path in paths.values()})
+        raise TepalError(
+            f"Cannot tell whether the classes are {listing(outer)} or {listing(shared)}. "
+            f"Give one folder, such as {outer[0]!r}, or leave one level of class folders."
+        )
     return {home: [path[1], path[0]] for home, path in paths.items()}
+
+
+def _check_not_a_class(divided: list[str], folders: set[str]) -> None:
+    """Beside `Bus/2024` and no other part, `BulletTrain/2024` may well be a class."""
+    parts, others = list(filter(role_of, folders)), [s for s in divided if not role_of(s)]
+    if len(parts) == 1 and others:
+        raise TepalError(
+            f"Cannot tell whether {parts[0]!r} is the training part, or a class like "
+            f"{listing(others)}. Give that folder itself, or else rename it."
+        )
 
 
 def _without_unlabelled(parts: dict[str, Paths]) -> dict[str, Paths]:

@@ -188,6 +188,8 @@ class Grid:
     test: Grid | None = None
     declared_rows: int = 0
     """How many rows all chunks have together, if the file says so in advance."""
+    namesakes: tuple[tuple[str, str], ...] = ()
+    """Each name that the source repeats, with the one that the later column was given."""
 
     @classmethod
     def of(cls, names: Iterable[object] | None, columns: Sequence[Cells], first: int = 1) -> Grid:
@@ -195,13 +197,16 @@ class Grid:
         rows = len(columns[0]) if columns else 0
         check_size(rows, len(columns))
         named: dict[str, Cells] = {}
+        namesakes = []
         given = [""] * len(columns) if names is None else names
         for number, (name, cells) in enumerate(zip(given, columns, strict=True), 1):
-            distinct = " ".join(str(name).split()) or unnamed(number)
+            plain = distinct = " ".join(str(name).split()) or unnamed(number)
             while distinct in named:
                 distinct = f"{distinct}_{number}"
             named[distinct] = cells
-        return cls(named, np.arange(first, first + rows), named=names is not None)
+            namesakes += [(plain, distinct)] if distinct != plain else []
+        lines = np.arange(first, first + rows)
+        return cls(named, lines, named=names is not None, namesakes=tuple(namesakes))
 
     def __len__(self) -> int:
         return len(self.lines)

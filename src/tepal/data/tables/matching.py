@@ -111,6 +111,7 @@ def _examples(
             f"The data lacks the column{'s' * (len(lost) > 1)} {listing(lost)}. "
             f"It has: {listing(grid.columns)}."
         )
+    _check_namesakes(grid, [found[name] for name in layout.features])
     reader = ColumnReader(grid, _with_missing(options, layout))
     numeric = [column for column in layout.used if column.kind in NUMERIC]
     numbers = reader.numbers(numeric, [found[column.name] for column in numeric])
@@ -120,6 +121,13 @@ def _examples(
     extra = grid.columns.keys() - found.values()
     naming += [n for n in grid.columns if n in extra and hint_of(n) in ("identifier", "row")]
     return reader.table(layout, numbers, categories, naming)
+
+
+def _check_namesakes(grid: Grid, features: Collection[str]) -> None:
+    for name, later in grid.namesakes:
+        doubtful = name in features and later not in features and later in grid.columns
+        if doubtful and (grid.columns[name].texts() != grid.columns[later].texts()).any():
+            raise TepalError(f"Two columns are named {name!r}, and they differ. Keep one of them.")
 
 
 def _match_columns(grid: Grid, layout: TableLayout, labelled: bool) -> dict[str, str]:
