@@ -84,7 +84,7 @@ def to_tiles(plan: Plan, y: Tensor, matrix: Matrix) -> None:
 def unpack(plan: Plan, packed: Tensor, channels: int) -> Tensor:
     """A lone sample, from a tensor that has its channels in the lanes."""
     y = plan.tensor((*packed.shape[:-1], channels), packed.learns)
-    if not y.learns:
+    if not plan.training:
         y.packed = packed  # what treats each channel alike can go on from there, in fewer vectors
     sizes = {"positions": y.positions, "channels": channels, "pitch": packed.channels * LANES}
     plan.emit(spread(matrix=packed.buffer, y=y.buffer, **sizes), y.size, only_for=y)

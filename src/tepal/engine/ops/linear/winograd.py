@@ -66,14 +66,14 @@ def transform(name: str) -> Kernel:
 class Winograd(Linear):
     """An unstrided convolution, whose forward pass goes this way where that is cheaper."""
 
-    def emit_product(self, y: Tensor, packed: bool) -> None:
+    def emit_product(self, y: Tensor) -> None:
         # Where a side is odd, the last patch overlaps the one before.
         down, across = (np.minimum(spaced(-(-side // 2), 2), side - 2) for side in y.shape[:2])
         patches = len(down) * len(across)
         cost, per_round = self._best_round(patches)
         fits = self.kernel.shape[:2] == (3, 3) and min(y.shape[:2]) >= 2
         if not fits or cost > WORTHWHILE * multiply_cost(self.positions, self.taps, self.filters):
-            super().emit_product(y, packed)
+            super().emit_product(y)
             return
 
         def patches_of(image: Tensor, side: int) -> Matrix:
@@ -86,23 +86,22 @@ class Winograd(Linear):
             call = transform(name)(x=source, y=target, patches=per_round, vectors=vectors)
             plan.emit(call, TRANSFORM_COST * per_round * vectors)
 
-        plan, channels, rounds = self.plan, self.x.channels, -(-patches // per_round)
+        plan, rounds = self.plan, -(-patches // per_round)
         kernel = self._kernel_at_points()
-        x, sums = (_at_points(plan.tiles, per_round, n) for n in (channels, y.channels))
-        sizes = [(sums, y.channels), (x, channels), (kernel, vectors_for(self.filters))]
+        x, sums = (_at_points(plan.tiles, per_round, image.channels) for image in (self.x, y))
         with plan.repeating(rounds):
-            emit_transform("B", patches_of(self.x, 4), x, channels)
+            emit_transform("B", patches_of(self.x, 4), x, self.x.channels)
             for point in range(POINTS):
-                out, inputs, weights = (_at(point, values, vectors) for values, vectors in sizes)
-                call = self.product(
-                    out, inputs, weights, packed, biased=point == POINT_IN_EVERY_OUTPUT
-                )
-                plan.emit(call, per_round * channels * y.channels)
+                out = _at(point, sums, spaced(y.channels, LANES))
+                weights = _at(point, kernel, spaced(vectors_for(self.filters), LANES))
+                biased = point == POINT_IN_EVERY_OUTPUT
+                call = self.product(out, _at(point, x, self.channels), weights, biased)
+                plan.emit(call, per_round * len(self.channels) * y.channels)
             emit_transform("A", sums, patches_of(y, 2), y.channels)
 
     def _best_round(self, patches: int) -> tuple[float, int]:
         """The whole cost, and how many patches to take at once."""
-        channels, filters = self.x.channels, self.filters
+        channels, filters = len(self.channels), self.filters
 
         def cost(per_round: int) -> float:
             transforms = TRANSFORM_COST * per_round * (channels + filters)
@@ -114,7 +113,7 @@ class Winograd(Linear):
         return cheapest + TRANSFORM_COST * channels * vectors_for(filters), per_round
 
     def _kernel_at_points(self) -> Matrix:
-        channels, pitch, vectors = self.x.channels, self.kernel.pitch, vectors_for(self.filters)
+        channels, pitch, vectors = len(self.channels), self.kernel.pitch, vectors_for(self.filters)
         taps = Matrix(self.kernel.storage, spaced(channels, pitch), spaced(9, channels * pitch))
         out = _at_points(self.plan.slices, channels, vectors)
         out = out.on(by_slice(out.data))
@@ -131,5 +130,5 @@ def _at_points(items: int, rows: int, vectors: int) -> Matrix:
     )
 
 
-def _at(point: int, values: Matrix, vectors: int) -> Matrix:
-    return Matrix(values.data, values.rows + values.columns[point], spaced(vectors, LANES))
+def _at(point: int, values: Matrix, columns: Offsets) -> Matrix:
+    return Matrix(values.data, values.rows + values.columns[point], columns)
