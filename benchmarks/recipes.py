@@ -4,10 +4,9 @@ These take minutes, so each side runs once after a short warm-up: `python -m ben
 """
 
 import argparse
-import os
 import runpy
 import time
-from importlib.util import find_spec
+from functools import partial
 
 import pandas as pd
 
@@ -52,12 +51,28 @@ def quick():
 
 def auto():
     """Keras's time is that of one warm epoch, times the tutorial's number of epochs."""
-    os.environ.setdefault("KERAS_BACKEND", "tensorflow" if find_spec("tensorflow") else "jax")
+    import tensorflow
+
     x, y, ours = on_mnist("auto")
-    peer = networks.lenet5().to_keras()
-    peer.fit(x[:672], y[:672], 64, verbose=0)
-    theirs = KERAS_EPOCHS * seconds(lambda: peer.fit(x, y, 64, verbose=0))
-    show("`auto` on MNIST", ours, f"Keras `lenet5` on {os.environ['KERAS_BACKEND']}", theirs)
+    network = networks.lenet5()
+    plain = [layer for layer in network.layers if "random" not in layer.name]
+    with_layers, without = network.to_keras(), networks.compiled(network.input, *plain).to_keras()
+    shifts = {"width_shift_range": 0.1, "height_shift_range": 0.1}
+    generator = tensorflow.keras.preprocessing.image.ImageDataGenerator(rotation_range=10, **shifts)
+
+    def as_in_the_tutorial(rows):
+        batches, held_out = generator.flow(x[:rows], y[:rows], 64), (x[: rows // 6], y[: rows // 6])
+        without.fit(batches, validation_data=held_out, verbose=0)
+
+    peers = {
+        "the `lenet5` tutorial on Keras": as_in_the_tutorial,
+        "the same with augmentation layers": lambda rows: with_layers.fit(
+            x[:rows], y[:rows], 64, verbose=0
+        ),
+    }
+    for name, epoch in peers.items():
+        epoch(672)
+        show("`auto` on MNIST", ours, name, KERAS_EPOCHS * seconds(partial(epoch, len(x))))
 
 
 def table(name):
@@ -84,7 +99,7 @@ def main():
     )
     print("| recipes | Tepal | peer | ratio |\n|---|---|---|---|")
     for name in parser.parse_args().work:
-        {"quick": quick, "auto": auto}.get(name, lambda name=name: table(name))()
+        {"quick": quick, "auto": auto}.get(name, partial(table, name))()
 
 
 if __name__ == "__main__":

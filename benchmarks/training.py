@@ -19,7 +19,7 @@ def scikit_learn(x, y, hidden, batch, epochs):
 
 
 def epoch(network, rows, batch, **options):
-    """One call of `fit`, planning included, against one PyTorch epoch."""
+    """One call of `fit` against one PyTorch epoch. Both reuse what their warm-up built."""
     x, y = networks.data_for(network, rows)
     ours = partial(network.fit, x, y, batch, verbose=0, **options)
     return Race(ours, pytorch.epochs(network, x, y, batch, options.get("class_weight")))
