@@ -29,8 +29,9 @@ def calls(model):
     ]
 
 
-def test_a_loop_of_short_calls_plans_once(monkeypatch):
+def test_a_loop_of_short_calls_stops_planning(monkeypatch):
     model = network()
+    calls(model)
     calls(model)
     monkeypatch.setattr(shelf, "Pass", made := Mock(wraps=shelf.Pass))
     calls(model)
@@ -52,6 +53,7 @@ def test_a_loop_of_short_calls_plans_once(monkeypatch):
 )
 def test_any_change_between_calls_counts_as_in_a_network_that_kept_nothing(change):
     model = network()
+    calls(model)
     calls(model)
     fresh = copy.deepcopy(model)
     change(model)

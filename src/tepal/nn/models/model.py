@@ -151,10 +151,11 @@ class Model(Graph):
         training = Training(goal, data, rows, self.optimizer, batch, steps, shuffle, self.seed)
         validation = Scoring(goal, held_out) if held_out else None
         given = [callbacks] if isinstance(callbacks, Callback) else callbacks or []
+        in_a_loop = last == first + 1 and self.history is not None
         history = run_epochs(
             self, training, validation, range(first, last), validation_freq, given, verbose
         )
-        if last == first + 1:  # the caller's own loop may be back for another
+        if in_a_loop:  # a lone fit would keep its passes for nothing
             for finished in filter(None, [training, validation]):
                 finished.shelve()
         return history
