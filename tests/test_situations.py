@@ -46,7 +46,7 @@ def after(fits):
         tepal.Classifier("lenet5", **settings).fit(images, labels).predict(images)
     gc.collect()
     return [process.memory_info().rss, len(gc.get_objects()), process.num_threads()]
-print([after(40), after(200)])
+print([after(200), after(200)])  # The first round raises the heap to its high-water mark.
 """
 
 
