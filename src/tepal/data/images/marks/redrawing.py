@@ -75,12 +75,13 @@ def _centred(ink: Ink, scale: float, frame: np.ndarray) -> Plane:
     rows, columns = ink.box
     box = columns.start - 1, rows.start - 1, columns.stop + 1, rows.stop + 1  # With the soft rim.
     width, height = (max(1, round((box[axis + 2] - box[axis]) * scale)) for axis in (0, 1))
-    left, top = (width - frame[1]) // 2, (height - frame[0]) // 2
+    frame_height, frame_width = frame.tolist()  # Pillow refuses NumPy's integers.
+    left, top = (width - frame_width) // 2, (height - frame_height) // 2
     planes = [
         Image.fromarray(plane)
         .crop(box)
         .resize((width, height), Image.Resampling.BILINEAR)
-        .crop((left, top, left + frame[1], top + frame[0]))  # Cropping outwards pads with zeros.
+        .crop((left, top, left + frame_width, top + frame_height))  # Outwards, it pads with zeros.
         for plane in np.moveaxis(ink.density, 2, 0)
     ]
     return np.stack([np.asarray(plane, np.float32) for plane in planes], axis=2)
