@@ -16,6 +16,7 @@ from sklearn.utils.validation import (
 )
 
 from tepal.data import Predictions, ReadOptions, load
+from tepal.data.options import NO_OPTIONS
 from tepal.errors import TepalError
 from tepal.workflow.predicting import predictions
 from tepal.workflow.recipes.procedure import RecipeSource, settle
@@ -83,7 +84,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _answers(self, X: Any) -> list[Predictions]:
         check_is_fitted(self, "pipeline_")
         rows = X if self._is_as_fitted(X) else self._checked(X, reset=False)
-        return list(predictions(self.pipeline_, [rows], ReadOptions(), None, self.threads))
+        return list(predictions(self.pipeline_, [rows], NO_OPTIONS, None, self.threads))
 
     def _is_as_fitted(self, X: Any) -> bool:
         """Whether `X` plainly keeps scikit-learn's rules, whose check takes longer than a row."""

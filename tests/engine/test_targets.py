@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 TESTS = Path(__file__).parents[1]
 NUMERIC = [
     "nn/test_parity.py",
-    *(f"engine/test_{name}.py" for name in ("dropout", "maths", "threads", "warp")),
+    *(f"engine/test_{name}.py" for name in ("dropout", "ink", "maths", "threads", "warp")),
 ]
 needs_posix = pytest.mark.skipif(os.name != "posix", reason="needs mprotect")
 

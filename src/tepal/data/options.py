@@ -54,6 +54,9 @@ class ReadOptions:
             raise unknown("date order", self.date_order, ["dmy", "mdy"])
 
 
+NO_OPTIONS = ReadOptions()
+
+
 @dataclass(frozen=True)
 class Encoding:
     """How a recipe wants a table's numbers presented to the network."""

@@ -15,7 +15,7 @@ from tepal.data.images import read
 from tepal.data.images.examples import Images
 from tepal.data.images.preprocessing import ImagePreprocessing
 from tepal.data.labels import match_labels
-from tepal.data.options import Encoding, ReadOptions
+from tepal.data.options import NO_OPTIONS, Encoding, ReadOptions
 from tepal.data.tables.formats.detection import zipped_table
 from tepal.data.tables.loading import load_table
 from tepal.data.tables.matching import Layout, load_table_like, unlabelled_tables
@@ -26,11 +26,10 @@ from tepal.errors import TepalError
 Examples = Table | Images
 Preprocessing = TablePreprocessing | ImagePreprocessing
 
-_DEFAULTS = ReadOptions()
 _ALL = slice(None)
 
 
-def load(source: Any, options: ReadOptions = _DEFAULTS) -> Dataset:
+def load(source: Any, options: ReadOptions = NO_OPTIONS) -> Dataset:
     """Labelled data to train on: a path, "-", a built-in name, a data frame or an `(X, y)` pair."""
     if _is_builtin(source):
         return builtin.load(source, options)
@@ -38,7 +37,7 @@ def load(source: Any, options: ReadOptions = _DEFAULTS) -> Dataset:
 
 
 def load_like(
-    source: Any, layout: Layout, classes: Sequence[str], options: ReadOptions = _DEFAULTS
+    source: Any, layout: Layout, classes: Sequence[str], options: ReadOptions = NO_OPTIONS
 ) -> Dataset:
     """Labelled data to score a model on, read as its training data was."""
     if isinstance(layout, TableLayout) or _is_table_of_images(source):
@@ -54,7 +53,7 @@ def load_like(
 def read_unlabelled(
     source: Any,
     layout: Layout,
-    options: ReadOptions = _DEFAULTS,
+    options: ReadOptions = NO_OPTIONS,
     tell: Callable[[str], object] = lambda note: None,
 ) -> Iterator[Examples]:
     """Examples to predict, in chunks, read as the model's training data was.
@@ -112,7 +111,7 @@ def _is_table_of_images(source: Any) -> bool:
 def _as_table(source: Any) -> Any:
     """The source of a model that takes tables; a built-in table as its columns."""
     if _is_builtin(source):
-        dataset = builtin.load(source, _DEFAULTS)
+        dataset = builtin.load(source, NO_OPTIONS)
         if isinstance(table := dataset.examples, Table):
             labels = {dataset.target: np.take(dataset.classes, dataset.labels)}
             return dict(zip(table.layout.numeric, table.numbers, strict=True)) | labels

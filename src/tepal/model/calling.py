@@ -4,7 +4,7 @@ import sys
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
-from tepal.data import ReadOptions
+from tepal.data.options import NO_OPTIONS, ReadOptions
 from tepal.errors import unknown
 from tepal.files import FilePath
 from tepal.workflow.plain_text import printable
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 def read_options(keywords: dict[str, Any]) -> ReadOptions:
+    if not keywords:
+        return NO_OPTIONS
     known = [field.name for field in fields(ReadOptions)]
     for name in keywords.keys() - known:
         raise unknown("option", name, known)

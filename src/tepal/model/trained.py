@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
@@ -48,7 +49,7 @@ class Model:
     @property
     def classes(self) -> list[Any]:
         """The labels, in the order of `predict_proba`'s columns."""
-        return list(label_values(self.pipeline.classes, self.record.text_labels).tolist())
+        return list(self._labels.tolist())
 
     @property
     def features(self) -> list[str]:
@@ -84,8 +85,7 @@ class Model:
         """Return a label per row; or stream the full answers to `output`, a table file or "-"."""
         if output is None:
             chosen = [chunk.chosen for chunk in self._answers(*data, **options)]
-            labels = label_values(self.pipeline.classes, self.record.text_labels)
-            return labels[np.concatenate([np.empty(0, np.int32), *chosen])]
+            return self._labels[np.concatenate([np.empty(0, np.int32), *chosen])]
         if output != "-":
             check_output(output, [*data, self.path])
         return reader.write_predictions(self._answers(*data, **options), output)
@@ -153,6 +153,10 @@ class Model:
             "report": self.report_path and str(self.report_path),
             **(self.study.to_dict() if self.study else {}),
         }
+
+    @cached_property
+    def _labels(self) -> NDArray[Any]:
+        return label_values(self.pipeline.classes, self.record.text_labels)
 
     @property
     def _subject(self) -> "Subject":

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tepal.data.images.examples import Images
 from tepal.data.images.pixels import Pixels, Shape, allocate, blocks, to_uint8, white_level
 from tepal.data.images.stacking import stack, working_size
-from tepal.data.options import ReadOptions
+from tepal.data.options import NO_OPTIONS, ReadOptions
 from tepal.errors import TepalError
 
 
@@ -25,7 +25,7 @@ def in_chunks(values: NDArray[Any], shape: Shape, chunk_values: int) -> Iterator
     white = _white(values)
     step = max(1, chunk_values // max(values[0].size, math.prod(shape)))
     for start in range(0, len(values), step):
-        yield _sized(_scaled(values[start : start + step], white), ReadOptions(), shape)
+        yield _sized(_scaled(values[start : start + step], white), NO_OPTIONS, shape)
 
 
 def as_batch(values: NDArray[Any], shape: Shape) -> NDArray[Any]:

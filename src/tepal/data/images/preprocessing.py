@@ -10,7 +10,7 @@ from tepal.data.dataset import Flags
 from tepal.data.images.examples import Images
 from tepal.data.images.limits import MAX_SIDE
 from tepal.data.images.marks.form import Marks
-from tepal.data.images.marks.traits import measure
+from tepal.data.images.marks.traits import by_name, measure
 from tepal.data.images.pixels import Pixels, Shape
 from tepal.errors import TepalError
 
@@ -115,7 +115,7 @@ class ImagePreprocessing(msgspec.Struct, frozen=True, tag="images"):
 
 def _redraw_unfamiliar(images: Images, marks: Marks) -> tuple[Pixels, Flags]:
     traits = measure(images.pixels, marks.background, marks.dark)
-    rows = np.flatnonzero(marks.unfamiliar(traits)).tolist()
+    rows = marks.unfamiliar(traits).nonzero()[0].tolist()
     if not rows:
         return images.pixels, {}
 
@@ -128,7 +128,7 @@ def _redraw_unfamiliar(images: Images, marks: Marks) -> tuple[Pixels, Flags]:
     for row, drawing in zip(rows, drawings, strict=True):
         if drawing is None:
             flags[row] = [BLANK]
-            if traits["plain"][row] < marks.familiar["plain"][0]:
+            if by_name(traits)["plain"][row] < marks.familiar["plain"][0]:
                 pixels[row] = marks.background
         else:
             pixels[row], changes = drawing

@@ -22,7 +22,7 @@ from tepal.data.images.pixels import Shape
 from tepal.data.images.sets import from_arrays, from_class_folders, from_pair
 from tepal.data.images.sources import Upload, contents, holds_images, is_pair, pictures_or_array
 from tepal.data.images.stacking import stack
-from tepal.data.options import ReadOptions
+from tepal.data.options import NO_OPTIONS, ReadOptions
 from tepal.errors import TepalError
 
 __all__ = [
@@ -90,7 +90,7 @@ def unlabelled(source: Any, shape: Shape) -> Iterator[Images]:
     else:
         step = max(1, _CHUNK_VALUES // math.prod(shape))
         for start in range(0, len(found), step):
-            yield stack(found[start : start + step], ReadOptions(), shape)
+            yield stack(found[start : start + step], NO_OPTIONS, shape)
 
 
 def from_paths(paths: Sequence[Path], options: ReadOptions, shape: Shape | None = None) -> Images:

@@ -14,7 +14,7 @@ from tepal.data.images import read
 from tepal.data.images.examples import Images
 from tepal.data.images.pixels import Shape
 from tepal.data.labels import match_labels
-from tepal.data.options import ReadOptions
+from tepal.data.options import NO_OPTIONS, ReadOptions
 from tepal.data.tables.cells import Grid
 from tepal.data.tables.formats.detection import read_grids
 from tepal.data.tables.formats.frames import grid_of_pair
@@ -156,7 +156,7 @@ def _match_columns(grid: Grid, layout: TableLayout, labelled: bool) -> dict[str,
 
 def _misfits(order: list[str], grid: Grid, layout: TableLayout) -> int:
     """How many features would be of the wrong kind if the columns came in this order."""
-    reader = ColumnReader(grid, ReadOptions())
+    reader = ColumnReader(grid, NO_OPTIONS)
     return sum(
         reader.recognise(name).kind == "category"
         for wanted, name in zip(order, grid.columns, strict=True)

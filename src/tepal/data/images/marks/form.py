@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tepal.data.images.marks.traits import FAINT, Trait, Traits, measure
+from tepal.data.images.marks.traits import FAINT, TRAITS, Trait, Traits, by_name, measure
 from tepal.data.images.pixels import Pixels, border
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
@@ -68,12 +68,13 @@ class Marks(msgspec.Struct, frozen=True):
             return None
         dark = darker > lighter
         traits = measure(sample, background, dark)
-        marked = traits["contrast"] > FAINT / 255
-        if np.mean(traits["plain"] > 0.5) < 0.9 or marked.mean() < 0.1:
+        named = by_name(traits)
+        marked = named["contrast"] > FAINT / 255
+        if np.mean(named["plain"] > 0.5) < 0.9 or marked.mean() < 0.1:
             return None
-        traits = {trait: values[marked] for trait, values in traits.items()}
-        thickness = np.quantile(traits["stroke"] / traits["size"], 0.9)  # A disc has 0.5.
-        return cls(background, dark, bool(thickness < 0.3), *_ranges(traits, labels[marked]))
+        thickness = named["stroke"][marked] / named["size"][marked]  # A disc has 0.5.
+        strokes = bool(np.quantile(thickness, 0.9) < 0.3)
+        return cls(background, dark, strokes, *_ranges(traits[marked], labels[marked]))
 
     @property
     def one_size(self) -> bool:
@@ -90,9 +91,8 @@ class Marks(msgspec.Struct, frozen=True):
 
     def unfamiliar(self, traits: Traits) -> NDArray[np.bool_]:
         """Which of the measured images are unlike the training images."""
-        values = np.array([traits[trait] for trait in self.familiar]).T
-        low, high = np.array(list(self.familiar.values())).T
-        return np.asarray(((values < low) | (values > high)).any(axis=1))
+        low, high = np.array([self.familiar[trait] for trait in TRAITS], traits.dtype).T
+        return np.asarray(((traits < low) | (traits > high)).any(axis=1))
 
 
 def _sample_of_each_class(labels: NDArray[Any], size: int) -> NDArray[np.intp]:
@@ -105,16 +105,15 @@ def _sample_of_each_class(labels: NDArray[Any], size: int) -> NDArray[np.intp]:
 
 def _ranges(traits: Traits, labels: NDArray[Any]) -> tuple[Ranges, Ranges]:
     """The usual and the familiar range of each trait, over all classes."""
-    table = np.stack(list(traits.values()), axis=1)  # [image, trait]
     by_class = [
-        np.quantile(table[labels == c], (0.02, 0.2, 0.8, 0.98), axis=0) for c in set(labels)
+        np.quantile(traits[labels == c], (0.02, 0.2, 0.8, 0.98), axis=0) for c in set(labels)
     ]
     least, low, high, most = np.stack(by_class, axis=1)  # [class, trait]
-    slack = np.array([_SLACK[trait] for trait in traits])
+    slack = np.array([_SLACK[trait] for trait in TRAITS])
 
     def spanning(lows: NDArray[Any], highs: NDArray[Any]) -> Ranges:
         ends = np.stack([lows.min(axis=0), highs.max(axis=0)], axis=1).astype(float)
-        return dict(zip(traits, map(tuple, ends.clip(0, 1).round(3).tolist()), strict=True))
+        return dict(zip(TRAITS, map(tuple, ends.clip(0, 1).round(3).tolist()), strict=True))
 
     # A sample misses the ends of a long tail, so each tail is taken to run as far again.
     return spanning(low, high), spanning(2 * least - low - slack, 2 * most - high + slack)

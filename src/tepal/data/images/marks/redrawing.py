@@ -9,7 +9,7 @@ from tepal.data.images.examples import Picture, source_of, undecodable
 from tepal.data.images.marks.form import Marks
 from tepal.data.images.marks.ink import DETAIL, Ink, lift
 from tepal.data.images.marks.pieces import Plane
-from tepal.data.images.marks.traits import Trait, ink_traits
+from tepal.data.images.marks.traits import Trait, by_name, measure
 from tepal.data.images.pixels import Pixels, Shape
 
 _CANVAS = 112  # Drawing is done on a canvas about this wide, then averaged down.
@@ -67,7 +67,8 @@ def _usual(marks: Marks, trait: Trait, value: float) -> float:
 
 def _measured(canvas: Plane) -> dict[Trait, float]:
     ink = (canvas.max(axis=2, keepdims=True) * 255).astype(np.uint8)
-    return {trait: float(value) for trait, [value] in ink_traits(ink).items()}
+    traits = by_name(measure(ink[None], background=(0,), dark=False))
+    return {trait: float(value) for trait, [value] in traits.items()}
 
 
 def _centred(ink: Ink, scale: float, frame: np.ndarray) -> Plane:
