@@ -1,4 +1,5 @@
 import http.client
+import io
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ import httpx
 import numpy as np
 import pytest
 from customers import customers
+from PIL import Image
 
 from tepal.server import running
 from tepal.workflow.pipeline import Pipeline
@@ -65,3 +67,22 @@ def test_health_and_single_rows_are_answered_during_a_large_upload(tables, form,
         assert not upload.done()
         released.set()
         assert len(upload.result().json()["predictions"]) == 100
+
+
+def test_health_is_answered_while_a_small_file_of_many_pixels_is(images, monkeypatch):
+    started, released, predict = Event(), Event(), Pipeline.predict
+
+    def held(pipeline, examples, threads):
+        started.set()
+        assert released.wait(30)
+        return predict(pipeline, examples, threads)
+
+    monkeypatch.setattr(Pipeline, "predict", held)
+    Image.new("1", (400, 400)).save(file := io.BytesIO(), "PNG")
+    with ThreadPoolExecutor(1) as pool:
+        address = images.base_url.join("/predict")
+        upload = pool.submit(httpx.post, address, content=file.getvalue(), trust_env=False)
+        assert started.wait(30)
+        assert images.get("/health", timeout=10).status_code == 200
+        released.set()
+        assert upload.result().status_code == 200

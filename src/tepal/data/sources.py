@@ -95,9 +95,8 @@ def _is_builtin(source: Any) -> bool:
 
 
 def _holds_images(source: Any) -> bool:
-    if not read.holds_images(source):
-        return False
-    return not (isinstance(source, str | os.PathLike) and zipped_table(Path(source)))
+    is_zip = isinstance(source, str | os.PathLike) and os.fspath(source).lower().endswith(".zip")
+    return read.holds_images(source) and not (is_zip and zipped_table(Path(source)))
 
 
 def _is_table_of_images(source: Any) -> bool:

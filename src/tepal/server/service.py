@@ -17,8 +17,8 @@ from tepal.server.plain import PlainRows
 from tepal.server.query import NO_QUERY, Query
 from tepal.workflow.pipeline import Pipeline
 
-# Within both, a request takes less time to answer than to hand to another thread and back.
-_BRIEF_BYTES, _BRIEF_PARAMETERS = 8192, 2_000_000
+# Within these, a request takes about as long to answer as to hand to another thread and back.
+_BRIEF_BYTES, _BRIEF_PIXELS, _BRIEF_PARAMETERS = 8192, 48 * 48, 2_000_000
 _SLICE = 2000
 """Rows answered at a time, so that no one call holds the interpreter for long."""
 
@@ -49,7 +49,7 @@ class Service:
             self._files([Upload("bar", png(bar))], NO_QUERY)
 
     async def answer_rows(self, body: bytes, query: Query) -> Response:
-        if not (self._is_small and len(body) <= _BRIEF_BYTES and query is NO_QUERY):
+        if not self._is_brief(len(body), query):
             return await to_thread.run_sync(
                 lambda: self._rows(self._parse(body), query), limiter=self._limiter
             )
@@ -59,7 +59,17 @@ class Service:
         return self._rows(columns, query)
 
     async def answer_files(self, files: Sequence[Upload], query: Query) -> Response:
+        if (
+            not isinstance(self._layout, TableLayout)
+            and len(files) == 1
+            and self._is_brief(len(files[0].content), query)
+            and uploads.checked_pixels(files, self._limits) <= _BRIEF_PIXELS
+        ):
+            return self._images(files, query)
         return await to_thread.run_sync(self._files, files, query, limiter=self._limiter)
+
+    def _is_brief(self, size: int, query: Query) -> bool:
+        return self._is_small and size <= _BRIEF_BYTES and query is NO_QUERY
 
     def _parse(self, body: bytes) -> rows.Columns:
         if not isinstance(self._layout, TableLayout):
@@ -70,13 +80,16 @@ class Service:
         return self._respond(read_unlabelled(columns, self._layout, query.reading), query)
 
     def _files(self, files: Sequence[Upload], query: Query) -> Response:
+        if not isinstance(self._layout, TableLayout):
+            uploads.checked_pixels(files, self._limits)
+            return self._images(files, query)
         notes: list[str] = []
-        if isinstance(self._layout, TableLayout):
-            chunks = uploads.tables(files, self._layout, query.reading, self._limits, notes)
-        else:
-            chunks = uploads.images(files, self._layout, self._limits)
+        chunks = uploads.tables(files, self._layout, query.reading, self._limits, notes)
         with closing(chunks):
             return self._respond(chunks, query, notes)
+
+    def _images(self, files: Sequence[Upload], query: Query) -> Response:
+        return self._respond(read_unlabelled(list(files), self._layout), query)
 
     def _respond(
         self, chunks: Iterable[Examples], query: Query, notes: Sequence[str] = ()

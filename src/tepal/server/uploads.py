@@ -15,7 +15,6 @@ from PIL import Image
 from tepal.data import Examples, ReadOptions, TableLayout, read_unlabelled
 from tepal.data.images.decoding import DECODE_ERRORS, FORMATS
 from tepal.data.images.listing import READ_ERRORS
-from tepal.data.images.pixels import Shape
 from tepal.data.images.read import Upload
 from tepal.data.tables.formats.detection import COMPRESSED
 from tepal.errors import TepalError
@@ -35,12 +34,13 @@ async def from_form(request: Request, limits: Limits) -> list[Upload]:
     return uploads
 
 
-def images(uploads: Sequence[Upload], shape: Shape, limits: Limits) -> Generator[Examples]:
+def checked_pixels(uploads: Sequence[Upload], limits: Limits) -> float:
+    """How many pixels the images declare, which must be within the limit."""
     pixels = 0.0
     for upload in uploads:
         pixels += _declared_pixels(upload.content)
         check(upload.name, pixels, limits.pixels, "pixels")
-    yield from read_unlabelled(list(uploads), shape)
+    return pixels
 
 
 def tables(
