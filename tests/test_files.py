@@ -5,11 +5,13 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pytest
 from workflow.samples import SINGLE, blobs
 
 import tepal
 from tepal import TepalError
+from tepal.data import spool
 from tepal.files import check_writable, replacing
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
@@ -60,6 +62,18 @@ def test_a_full_disk_is_reported_and_leaves_the_previous_file(model, tmp_path, s
         with pytest.raises(TepalError, match="too large"), room_for(room):
             writer(path)
         assert {each: each.read_bytes() for each in tmp_path.iterdir()} == {path: whole}
+
+
+@posix
+def test_a_full_temporary_folder_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr(spool, "MOST_HELD_BYTES", 1000)
+    random = np.random.default_rng(0)
+    np.save(tmp_path / "images.npy", random.integers(255, size=(100, 8, 8), dtype=np.uint8))
+    np.save(tmp_path / "labels.npy", np.arange(100) % 2)
+    table = {"x": random.normal(size=500), "yes": np.arange(500) < 99, "label": np.arange(500) % 2}
+    for source in (tmp_path, table):
+        with pytest.raises(TepalError, match=r"too large\. Set TMPDIR"), room_for(2000):
+            tepal.train(source, recipe="quick", epochs=1, quiet=True)
 
 
 def test_dying_in_a_write_leaves_the_previous_file(old):

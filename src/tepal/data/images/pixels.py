@@ -1,7 +1,6 @@
 """Arrays of uint8 pixels: making them, and walking through them."""
 
 import math
-import tempfile
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data.images.limits import MAX_SET_BYTES, check_bytes
+from tepal.data.spool import mapped_bytes
 from tepal.errors import TepalError
 
 if TYPE_CHECKING:
@@ -21,8 +21,7 @@ Shape = tuple[int, int, int]  # Height, width, channels.
 def allocate(count: int, shape: Shape, like: object = None) -> Pixels:
     """Room for images: in a temporary file if `like` is memory-mapped, otherwise in memory."""
     if isinstance(like, np.memmap) and count:
-        with tempfile.TemporaryFile() as file:
-            return np.memmap(file, np.uint8, "w+", shape=(count, *shape))
+        return mapped_bytes(count, *shape)
     what = f"{count:,} images of {shape[1]}×{shape[0]}"
     check_bytes(what, count * math.prod(shape), MAX_SET_BYTES, "Choose a smaller --image-size.")
     return np.empty((count, *shape), np.uint8)

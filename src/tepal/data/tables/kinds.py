@@ -13,7 +13,7 @@ from tepal.data.options import ReadOptions
 from tepal.data.tables import dates, numerals
 from tepal.data.tables.capitals import cased_keys
 from tepal.data.tables.cells import Cells, Grid
-from tepal.data.tables.matrix import Stored, stacked
+from tepal.data.tables.matrix import Stored, spooled, stacked
 from tepal.data.tables.names import hint_of
 from tepal.data.tables.spelling import NO_NUMBER, NO_VALUE, value_key
 from tepal.data.tables.table import NEITHER, Categories, Column, Table, TableLayout
@@ -103,9 +103,9 @@ class ColumnReader:
         if 0 < len(ready := [values for values in plain if values is not None]) == len(pairs):
             numbers = stacked(ready)
         else:
-            numbers = np.empty((len(pairs), len(self.grid)))
-            for row, values, pair in zip(numbers, plain, pairs, strict=True):
-                row[:] = self._written(*pair) if values is None else values
+            given = zip(plain, pairs, strict=True)
+            parsed = (self._written(*pair) if values is None else values for values, pair in given)
+            numbers = spooled(parsed, np.float64, (len(pairs), len(self.grid)))
         low, high = (pick.reduce(numbers, None, initial=0) for pick in (np.fmin, np.fmax))
         if not self.options.missing and -LARGEST < low <= high < LARGEST:
             return numbers

@@ -1,11 +1,13 @@
 """A table's numbers as one array of [features, rows], which may be too large to copy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
+
+from tepal.data.spool import Spool
 
 Stored = NDArray[np.floating[Any] | np.integer[Any]]
 """Numbers as float64, or in a type whose values a float64 holds exactly."""
@@ -26,12 +28,22 @@ def runs(
 def stacked(columns: Sequence[Stored]) -> Stored:
     """[columns, rows]. Many numbers that already lie so in one array or file are not copied."""
     first, shape = columns[0], (len(columns), len(columns[0]))
-    if len(columns) * len(first) > _MOST_COPIED and first.base is not None:
+    if len(columns) * len(first) <= _MOST_COPIED:
+        return np.array(columns)
+    if first.base is not None:
         homes = {(id(column.base), column.dtype, column.strides) for column in columns}
         steps = set(np.diff([column.ctypes.data for column in columns]).tolist())
         if len(homes) == len(steps) == 1:
             return as_strided(first, shape, (*steps, *first.strides), writeable=False)
-    return np.array(columns)
+    return spooled(columns, np.result_type(*{column.dtype for column in columns}), shape)
+
+
+def spooled(columns: Iterable[Stored], dtype: DTypeLike, shape: tuple[int, int]) -> Stored:
+    """[columns, rows], without all of them in memory at once."""
+    spool = Spool(dtype)
+    for column in columns:
+        spool.append(column)
+    return spool.array(*shape)
 
 
 def extremes(

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
+from tepal.data.spool import Spool
 from tepal.data.tables.cells import Cells, Grid
 from tepal.data.tables.limits import check_size
-from tepal.data.tables.matrix import Stored
+from tepal.data.tables.matrix import Stored, runs
 
 
 def join(chunks: Iterable[Grid]) -> Grid:
@@ -30,9 +30,8 @@ def join(chunks: Iterable[Grid]) -> Grid:
         numbers.append(chunk)
         lines.append(chunk.lines)
         notes |= dict.fromkeys(chunk.notes)
-    if arrow := sys.modules.get(
-        "pyarrow"
-    ):  # Its allocator would keep what the chunks were read in.
+    # Arrow's allocator would keep what the chunks were read in.
+    if arrow := sys.modules.get("pyarrow"):
         arrow.default_memory_pool().release_unused()
     numbers_of = dict(zip(numbers.names, numbers.matrix().T, strict=True))
     no_text = np.zeros(numbers.rows, np.int32)
@@ -68,26 +67,30 @@ class _Numbers:
     def __init__(self) -> None:
         self.names: dict[str, None] = {}
         self.rows = 0
-        self._type: Any = np.float32
-        self._bytes = bytearray()  # Unlike an array, it grows in place.
+        self._spool = Spool(np.float32)
 
     def matrix(self) -> Stored:
-        return np.frombuffer(self._bytes, self._type).reshape(self.rows, len(self.names))
+        return self._spool.array(self.rows, len(self.names))
 
     def append(self, chunk: Grid) -> None:
         given = {
             n: cells.numbers for n, cells in chunk.columns.items() if cells.numbers is not None
         }
         if new := [name for name in given if name not in self.names]:
-            blanks = np.full((self.rows, len(new)), np.nan, self._type)
-            self._bytes = bytearray(np.hstack([self.matrix(), blanks]).data)
+            self._widen(self._spool.dtype, len(new))
             self.names |= dict.fromkeys(new)
         blank = np.full(len(chunk), np.nan)
         part = np.array([given.get(name, blank) for name in self.names], np.float64)
-        if self._type is np.float32 and not _fit_float32(part):
-            self._bytes, self._type = bytearray(self.matrix().astype(np.float64).data), np.float64
-        self._bytes += part.T.astype(self._type, order="C").data
+        if self._spool.dtype == np.float32 and not _fit_float32(part):
+            self._widen(np.float64, 0)
+        self._spool.append(part.T)
         self.rows += len(chunk)
+
+    def _widen(self, dtype: DTypeLike, blank_columns: int) -> None:
+        matrix, self._spool = self.matrix(), Spool(dtype)
+        for rows in runs(self.rows, len(self.names) + blank_columns):
+            padding = (0, 0), (0, blank_columns)
+            self._spool.append(np.pad(matrix[rows], padding, constant_values=np.nan))
 
 
 def _fit_float32(numbers: NDArray[np.float64]) -> bool:
