@@ -15,7 +15,7 @@ from workflow.samples import bars
 pytestmark = pytest.mark.slow
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-OLDEST, NEWEST = "3.11", "3.15"
+OLDEST, NEWEST = "3.14", "3.15"
 UV = (sys.executable, "-m", "uv")
 
 

@@ -1,3 +1,5 @@
+import dataclasses
+import inspect
 import pickle
 import subprocess
 import sys
@@ -106,6 +108,17 @@ def test_a_loss_that_turns_nan_leaves_the_old_model_whole(recipe, tmp_path):
     with pytest.raises(TepalError, match=r"(?i)nan"):
         tepal.train(blobs(), recipe=wild, output=path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_every_public_signature_can_be_inspected():
+    """Notebooks and editors do so, which evaluates each annotation that is not in quotes."""
+    homes = [tepal, tepal.Model, tepal.Classifier, tepal.datasets, tepal.nn, tepal.nn.Sequential]
+    homes += [home for home in vars(tepal.nn).values() if inspect.ismodule(home)]
+    public = (getattr(home, name) for home in homes for name in dir(home) if name[0] != "_")
+    calls = [call for call in public if inspect.isfunction(call) or dataclasses.is_dataclass(call)]
+    assert {tepal.serve, tepal.plot, tepal.Model.plot, tepal.nn.layers.Dense} <= set(calls)
+    for call in calls:
+        inspect.signature(call)
 
 
 def test_importing_the_package_imports_nothing_heavy():

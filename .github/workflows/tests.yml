@@ -14,7 +14,6 @@ jobs:
       fail-fast: false
       matrix:
         system: [ubuntu-latest, windows-latest, macos-latest]
-        python: ["3.11", "3.14"]  # the tests need h5py, which has no wheels for 3.15
     runs-on: ${{ matrix.system }}
     timeout-minutes: 45
     env:
@@ -23,7 +22,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - run: python -m pip install -e ".[test]"
       - run: python -m pytest
       - name: Installs and unusual machines
@@ -36,6 +35,6 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run

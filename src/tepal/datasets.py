@@ -10,7 +10,7 @@ from tepal.errors import TepalError
 
 __all__ = ["load"]
 
-Part = tuple[NDArray[Any], NDArray[np.uint8]]
+type Part = tuple[NDArray[Any], NDArray[np.uint8]]
 
 
 def load(name: str, test_split: float | None = None, seed: int = 0) -> tuple[Part, Part]:

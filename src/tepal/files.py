@@ -1,9 +1,11 @@
 """Writes that complete or leave the previous file whole, bounded unzipping, and the cache."""
 
+import lzma
 import os
 import secrets
 import shutil
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +14,18 @@ from platformdirs import user_cache_path
 
 from tepal.errors import TepalError
 
-FilePath = str | os.PathLike[str]
+try:
+    from compression.zstd import ZstdError
+except ImportError:  # A Python may be built without it.
+    ZstdError = RuntimeError  # type: ignore[assignment, misc]
+
+type FilePath = str | os.PathLike[str]
+
+# What reading a damaged, encrypted or missing file raises, bare or packed.
+READ_ERRORS = (
+    *(OSError, EOFError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, ZstdError),
+)
 
 
 def cache_folder() -> Path:

@@ -49,7 +49,7 @@ def assert_agrees(session, inputs, model, data):
 
 def test_every_step_has_a_rule_and_agrees(model, exported):
     used = {type(step) for step in model.pipeline.preprocessing.steps}
-    assert used == set(get_args(Step))
+    assert used == set(get_args(Step.__value__))
     rows = new_customers()
     rows.loc[22, ["age", "plan", "member"]] = [-999, "TBD", "tbd"]
     rows.loc[23, "age"] = -1e30

@@ -144,6 +144,15 @@ def test_a_callback_that_could_not_work_is_refused(make, message):
         compiled().fit(X, Y, callbacks=[make()], verbose=0)
 
 
+def test_a_schedule_may_name_types_that_only_a_type_checker_imports():
+    def schedule(epoch, rate: Unimported):  # noqa: F821
+        return 0.5**epoch
+
+    callbacks = [nn.callbacks.LearningRateScheduler(schedule)]
+    history = compiled().fit(X, Y, epochs=2, callbacks=callbacks, verbose=0).history
+    assert history["learning_rate"] == [1, 0.5]
+
+
 def test_a_log_gets_one_plain_line_for_each_epoch(capsys):
     history = compiled().fit(X, Y, epochs=2).history
     printed = capsys.readouterr()

@@ -59,7 +59,9 @@ def test_the_confusion_matrix_has_true_classes_down_and_predicted_across(model):
 def test_calibration_on_new_rows_agrees_with_scikit_learn():
     model, new = tepal.train(blobs(gap=1), recipe=SINGLE), blobs(500, gap=1, seed=1)
     confidence = model.predict_proba(new).max(axis=1)
-    right, said = calibration_curve(model.predict(new) == new.label, confidence, n_bins=10)
+    right, said = calibration_curve(
+        model.predict(new) == new.label, confidence, n_bins=10, strategy="uniform"
+    )
     (axes,) = model.plot("calibration", new).axes
     dots = [line.get_xydata()[0] for line in axes.lines if line.get_marker() == "o"]
     np.testing.assert_allclose(dots, np.transpose([said, right]), atol=1e-5)

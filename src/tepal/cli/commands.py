@@ -88,13 +88,13 @@ def tune(**options: Any) -> None:
 
 
 def _make(
-    make: Callable[..., "tepal.Model"],
+    make: Callable[..., tepal.Model],
     output: str | None,
     report: str | None,
     no_report: bool,
     json: bool,
     **options: Any,
-) -> "tepal.Model":
+) -> tepal.Model:
     from tepal.workflow.summaries import training_text
 
     model = make(output=output or True, report=not no_report and (report or True), **options)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from tepal.data.dataset import Dataset
 from tepal.data.images.idx import idx_pairs, read_idx, unpacked
-from tepal.data.images.listing import READ_ERRORS, File, list_files
+from tepal.data.images.listing import File, list_files
 from tepal.data.images.parts import ArrayParts
 from tepal.data.images.pixels import Shape, to_uint8
 from tepal.data.images.read import grouped, labelled
@@ -23,7 +23,7 @@ from tepal.data.images.sets import from_arrays
 from tepal.data.options import ReadOptions
 from tepal.data.tables.loading import load_table
 from tepal.errors import TepalError, unknown
-from tepal.files import cache_folder
+from tepal.files import READ_ERRORS, cache_folder
 
 
 @dataclass(frozen=True)

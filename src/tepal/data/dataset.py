@@ -1,7 +1,5 @@
 """Labelled examples, as training and evaluation take them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, MutableMapping
 from dataclasses import dataclass, replace
 from hashlib import blake2b
@@ -16,8 +14,8 @@ if TYPE_CHECKING:
     from tepal.data.images.examples import Images
     from tepal.data.tables.table import Table
 
-Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
-Flags = MutableMapping[int, list[str]]
+type Rows = NDArray[np.integer[Any]] | NDArray[np.bool_] | slice
+type Flags = MutableMapping[int, list[str]]
 """What is doubtful about each row that has any doubt, by its position."""
 
 

@@ -20,7 +20,7 @@ from tepal.data.sources import Examples
 from tepal.errors import TepalError, unknown
 from tepal.files import FilePath, replacing
 
-Columns = dict[str, list[Any]]
+type Columns = dict[str, list[Any]]
 
 _EXCEL_ROWS = 1_048_576
 _FORMULA = re.compile(r"(?![-+]+$|[-+][\d.,]+([eE][-+]?\d+)?%?$)[-+=@\t\r].", re.DOTALL)
@@ -112,7 +112,7 @@ def _as_text(column: list[Any]) -> Iterable[str]:
     if not isinstance(column[0], str):  # This writes floats several times as fast as `repr`.
         return msgspec.json.encode(column).decode()[1:-1].split(",")
     guarded = {cell: f"'{cell}" for cell in filter(_FORMULA.match, set(column))}
-    return map(guarded.get, column, column)
+    return map(guarded.get, column, column, strict=True)
 
 
 def _print_csv(tables: Iterable[Columns]) -> None:

@@ -23,8 +23,8 @@ from tepal.data.tables.preprocessing import TablePreprocessing
 from tepal.data.tables.table import Table, TableLayout
 from tepal.errors import TepalError
 
-Examples = Table | Images
-Preprocessing = TablePreprocessing | ImagePreprocessing
+type Examples = Table | Images
+type Preprocessing = TablePreprocessing | ImagePreprocessing
 
 _ALL = slice(None)
 

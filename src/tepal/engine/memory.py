@@ -14,7 +14,7 @@ CACHE_LINE = 16  # floats
 
 def address(array: NDArray[Any]) -> int:
     """Of a writable array. A plan asks hundreds of times, and `array.ctypes` is far slower."""
-    return addressof(c_char.from_buffer(array))  # type: ignore[arg-type]
+    return addressof(c_char.from_buffer(array))
 
 
 def allocate(floats: int) -> NDArray[np.float32]:

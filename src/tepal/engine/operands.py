@@ -15,7 +15,7 @@ class Reading:
     hand: int
     scale: int = 1
 
-    def __mul__(self, factor: int) -> "Reading":
+    def __mul__(self, factor: int) -> Reading:
         return Reading(self.hand, self.scale * factor)
 
 

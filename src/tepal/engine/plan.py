@@ -16,7 +16,7 @@ from tepal.engine.memory import Variable
 from tepal.engine.operands import Buffer, Shifted
 from tepal.engine.runner import EVERY_TILE
 
-Shape = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 
 class GradientTerm(Protocol):
@@ -32,8 +32,8 @@ class Tensor:
     learns: bool = False  # whether a trainable weight lies upstream
     origin: Any = None  # how it was made, for a later operation that can do better from the source
     density: float = 1.0  # the share of its values that are expected not to be zero
-    packed: "Tensor | None" = None  # for a lone sample: the same values with channels in the lanes
-    gradients: list["Tensor"] = field(default_factory=list)  # one from each consumer
+    packed: Tensor | None = None  # for a lone sample: the same values with channels in the lanes
+    gradients: list[Tensor] = field(default_factory=list)  # one from each consumer
 
     @property
     def size(self) -> int:
@@ -47,7 +47,7 @@ class Tensor:
     def positions(self) -> int:
         return prod(self.shape[:-1])
 
-    def flat(self) -> "Tensor":
+    def flat(self) -> Tensor:
         return Tensor((self.size,), self.buffer)
 
 

@@ -26,7 +26,7 @@ def tell_user(note: str) -> None:
     print(printable(note), file=sys.stderr)
 
 
-def save_report(path: FilePath, subject: "Subject") -> None:
+def save_report(path: FilePath, subject: Subject) -> None:
     from tepal.report.page import write_report
 
     write_report(path, subject)

@@ -45,7 +45,7 @@ def recipe(source: FilePath) -> str:
     return load(source).record.recipe.to_toml() if Path(source).is_file() else recipe_text(source)
 
 
-def _subject(data: reader.Dataset) -> "Subject":
+def _subject(data: reader.Dataset) -> Subject:
     from tepal.report.subject import Subject
 
     return Subject(evidence=Evidence(data))

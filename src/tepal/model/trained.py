@@ -159,7 +159,7 @@ class Model:
         return label_values(self.pipeline.classes, self.record.text_labels)
 
     @property
-    def _subject(self) -> "Subject":
+    def _subject(self) -> Subject:
         from tepal.report.subject import Subject
 
         return Subject(self.pipeline, self.record, self.score, self.evidence)
@@ -176,7 +176,7 @@ class Model:
 
     def _evaluated(
         self, data: Any, threads: int | None = None, **reading: Any
-    ) -> tuple[Score, "Subject"]:
+    ) -> tuple[Score, Subject]:
         from tepal.report.subject import Subject
         from tepal.workflow.evaluation import evaluate
 

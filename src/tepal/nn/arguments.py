@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from math import inf, isfinite
 from numbers import Integral, Real
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 
 from tepal.errors import TepalError
 
-T = TypeVar("T")
 LARGEST_SIZE = 2**31 - 1
 
 
@@ -17,7 +16,7 @@ class Expected(Exception):
     """Raised by a check with what it wanted. The caller adds whose argument it was."""
 
 
-def checked(owner: str, name: str, value: Any, check: Callable[[Any], T]) -> T:
+def checked[T](owner: str, name: str, value: Any, check: Callable[[Any], T]) -> T:
     try:
         return check(value)
     except Expected as expected:
@@ -60,7 +59,7 @@ def one_of(*choices: str) -> Callable[[Any], str]:
     return check
 
 
-def optional(check: Callable[[Any], T]) -> Callable[[Any], T | None]:
+def optional[T](check: Callable[[Any], T]) -> Callable[[Any], T | None]:
     return lambda value: None if value is None else check(value)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from tepal.engine.plan import Shape
 from tepal.errors import TepalError
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 VALUES_CHECKED_AT_ONCE = 1 << 20
 
 

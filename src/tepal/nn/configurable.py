@@ -4,14 +4,13 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields
 from functools import cache
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 from tepal.errors import TepalError, unknown
 from tepal.nn.arguments import checked
 
-Config = dict[str, Any]
-C = TypeVar("C", bound="Configurable")
-Neutral = dict[str, tuple[Any, ...]]
+type Config = dict[str, Any]
+type Neutral = dict[str, tuple[Any, ...]]
 
 KERAS_VERSION = "3.16.0"  # whose descriptions these are
 # Where a subclass gives Keras code to run on tensors.
@@ -98,7 +97,7 @@ def foreign(kind: str, value: Any) -> TepalError:
     )
 
 
-def finder(kind: str, *classes: type[C], **aliases: type[C]) -> Callable[[Any], C]:
+def finder[C: Configurable](kind: str, *classes: type[C], **aliases: type[C]) -> Callable[[Any], C]:
     """Makes the `get` of a module: an object from itself, its name or its description."""
     named = {cls.__name__: cls for cls in classes} | aliases
     lenient = {name.lower().replace("_", ""): cls for name, cls in named.items()}

@@ -12,7 +12,7 @@ from tepal.nn.arguments import checked, optional, whole
 from tepal.nn.arrays import Array, as_inputs
 from tepal.nn.seeding import draw_seed
 
-Network = Callable[[Plan, Tensor], Tensor]
+type Network = Callable[[Plan, Tensor], Tensor]
 MOST_THREADS = 4096
 
 

@@ -8,7 +8,7 @@ from tepal.data.images.pixels import Pixels
 from tepal.report.axes import FONT_SIZE, Axis, listing, scale
 from tepal.report.colours import INK
 
-Point = tuple[float, float]
+type Point = tuple[float, float]
 
 NARROW, MEDIUM, WIDE = 330, 510, 1080
 """The widths in pixels of a third, a half and the whole of the page."""
@@ -42,7 +42,7 @@ class Label(NamedTuple):
     """Otherwise it starts just to the right of its point."""
 
 
-Mark = Area | Line | Dot | Label
+type Mark = Area | Line | Dot | Label
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from tepal.server.answers import Prediction, answers_of
 from tepal.server.rows import Columns
 from tepal.workflow.pipeline import Pipeline
 
-Reader = Callable[[Any], float | None]
+type Reader = Callable[[Any], float | None]
 """Gives None for a value that is not plain."""
 
 

@@ -25,7 +25,7 @@ class Query(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     missing: tuple[str, ...] = ()
 
     @classmethod
-    def parse(cls, given: QueryParams) -> "Query":
+    def parse(cls, given: QueryParams) -> Query:
         try:
             values = {**given, "missing": given.getlist("missing")}
             return msgspec.convert(values, cls, strict=False)

@@ -11,8 +11,8 @@ from tepal.data.tables.spelling import listing, match_names
 from tepal.errors import TepalError
 from tepal.server.limits import Limits, check, count_cells
 
-Row = dict[str, Any]
-Columns = dict[str, list[Any]]
+type Row = dict[str, Any]
+type Columns = dict[str, list[Any]]
 
 
 class _Body(msgspec.Struct, forbid_unknown_fields=True):

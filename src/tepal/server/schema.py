@@ -13,7 +13,7 @@ from tepal.server.query import Query
 from tepal.version import __version__
 from tepal.workflow.summaries import headline
 
-Schema = dict[str, Any]
+type Schema = dict[str, Any]
 
 _TYPES = {"number": "number", "boolean": "boolean"}
 _FILE = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}

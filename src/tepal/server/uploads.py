@@ -1,7 +1,6 @@
 """Files that clients send. A file's name is only ever shown, never opened."""
 
 import io
-import lzma
 import tempfile
 import zipfile
 from collections.abc import Generator, Iterator, Sequence
@@ -14,10 +13,10 @@ from PIL import Image
 
 from tepal.data import Examples, ReadOptions, TableLayout, read_unlabelled
 from tepal.data.images.decoding import DECODE_ERRORS, FORMATS
-from tepal.data.images.listing import READ_ERRORS
 from tepal.data.images.read import Upload
 from tepal.data.tables.formats.detection import COMPRESSED
 from tepal.errors import TepalError
+from tepal.files import READ_ERRORS
 from tepal.server.limits import Limits, check, count_cells
 
 
@@ -89,7 +88,7 @@ def _measured(content: bytes) -> Iterator[tuple[int, int]]:
             with stream:
                 while piece := stream.read(2**20):
                     yield len(piece), count_cells(piece)
-    except (*READ_ERRORS, ValueError, lzma.LZMAError) as error:
+    except (*READ_ERRORS, ValueError) as error:
         raise TepalError(f"It cannot be unpacked: {error}.") from error
 
 

@@ -5,7 +5,7 @@ import io
 import zipfile
 import zlib
 from tokenize import TokenError
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -14,8 +14,6 @@ from numpy.typing import NDArray
 
 from tepal.errors import TepalError
 from tepal.files import FilePath, replacing, unzip_entry
-
-Contents = TypeVar("Contents")
 
 FORMAT_VERSION = 1
 MANIFEST, MODEL = "manifest.json", "model.json"
@@ -59,7 +57,7 @@ def write_archive(path: FilePath, contents: object) -> None:
             archive.writestr(zipfile.ZipInfo(name), content)
 
 
-def read_archive(path: FilePath, kind: type[Contents]) -> Contents:
+def read_archive[Contents](path: FilePath, kind: type[Contents]) -> Contents:
     try:
         file = open(path, "rb")  # noqa: PTH123, SIM115
     except OSError as error:

@@ -6,8 +6,8 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
-Doubles = NDArray[np.float64]
+type Floats = NDArray[np.float32]
+type Doubles = NDArray[np.float64]
 
 SMALLEST_PROBABILITY = 1e-12
 # Prior standard deviations, which keep a fit to a few rows near to no correction at all.
@@ -29,11 +29,11 @@ class Calibration(Struct, frozen=True):
     offsets: tuple[Annotated[float, Meta(ge=-1e3, le=1e3)], ...]
 
     @classmethod
-    def identity(cls, classes: int) -> "Calibration":
+    def identity(cls, classes: int) -> Calibration:
         return cls(1.0, (0.0,) * classes)
 
     @classmethod
-    def fit(cls, logits: Floats, labels: NDArray[np.int32]) -> "Calibration":
+    def fit(cls, logits: Floats, labels: NDArray[np.int32]) -> Calibration:
         """Minimise the log loss of rows that the networks did not learn from.
 
         By Fisher scoring, since importing SciPy's optimisers takes longer than training on Iris.
@@ -76,7 +76,7 @@ class _Problem(NamedTuple):
     precision: Doubles
 
     @classmethod
-    def of(cls, logits: Doubles, labels: NDArray[np.int32]) -> "_Problem":
+    def of(cls, logits: Doubles, labels: NDArray[np.int32]) -> _Problem:
         rows, classes = logits.shape
         # Half a doubted row in all, so that data without one mistake does not imply certainty.
         doubt = 0.5 / (rows + 1)

@@ -28,7 +28,7 @@ class Pipeline:
     classes: tuple[str, ...]
     priorities: tuple[float, ...]
     """The class with the largest probability × priority is chosen."""
-    baseline: "Pipeline | None" = None
+    baseline: Pipeline | None = None
     """A logistic regression that learned from the same rows, for a score to be set against."""
 
     def predict(self, examples: Examples, threads: int | None = None) -> Predictions:

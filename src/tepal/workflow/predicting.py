@@ -1,9 +1,9 @@
 """Answering new rows, a chunk at a time."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -47,12 +47,8 @@ def _side_by_side(
 ) -> Iterator[Predictions]:
     width = min(usable_cores(threads), MOST_CHUNKS_AT_ONCE)
     with ThreadPoolExecutor(width) as pool:
-        answers = (pool.submit(pipeline.predict, chunk, 1) for chunk in chunks)
-        underway = deque(islice(answers, width - 1))
-        for latest in answers:
-            underway.append(latest)
-            yield underway.popleft().result()
-        yield from (each.result() for each in underway)
+        answer = partial(pipeline.predict, threads=1)
+        yield from pool.map(answer, chunks, buffersize=max(1, width - 1))
 
 
 def _saving_seen(

@@ -3,11 +3,11 @@
 import math
 import platform
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from tepal.data import Dataset
@@ -105,7 +105,7 @@ def train(
         warnings=data.warnings,
         curves=shipped.curves,
         diagnosis=diagnose(shipped.curves, figures, max(counts) / len(data)),
-        score=msgspec.structs.replace(figures, rows=rows, likely_mislabelled=doubts),
+        score=replace(figures, rows=rows, likely_mislabelled=doubts),
     )
     scorers = [
         Scorer(fit.twin or fit.pipeline, own.rows) for fit, own, _ in outcomes if fit and own

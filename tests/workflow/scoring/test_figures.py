@@ -27,7 +27,7 @@ def test_figures_agree_with_scikit_learn(classes):
     assert found.confusion_matrix == metrics.confusion_matrix(truth, chosen).tolist()
     np.testing.assert_allclose(
         [(each.precision, each.recall, each.f1, each.rows) for each in found.per_class],
-        np.transpose(metrics.precision_recall_fscore_support(truth, chosen)),
+        np.transpose(metrics.precision_recall_fscore_support(truth, chosen, average=None)),
     )
 
 

@@ -10,9 +10,9 @@ import sys
 
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-Source = str | bytes | Image.Image  # A file's path, its content, or an image.
-Decoded = tuple[Image.Image, str | None]  # With the colour that any transparency was laid on.
-Sheet = tuple[bytes, dict[int, str]]  # Pixels, and why each picture that failed did.
+type Source = str | bytes | Image.Image  # A file's path, its content, or an image.
+type Decoded = tuple[Image.Image, str | None]  # With the colour that any transparency was laid on.
+type Sheet = tuple[bytes, dict[int, str]]  # Pixels, and why each picture that failed did.
 
 # Pillow is held to these: for some others, such as EPS, it would run another program.
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")

@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from tepal.errors import TepalError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Picture: TypeAlias = "File | Image | Pixels"
+type Picture = File | Image | Pixels
 
 
 def bytes_in(picture: Picture) -> int:
@@ -28,7 +28,7 @@ def bytes_in(picture: Picture) -> int:
     return size
 
 
-def source_of(picture: Picture) -> "str | bytes | Image":
+def source_of(picture: Picture) -> str | bytes | Image:
     """The picture as the decoder takes it."""
     if not isinstance(picture, File):
         return as_image(picture) if isinstance(picture, np.ndarray) else picture

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tepal.data.images.limits import MAX_SET_BYTES, check_bytes
-from tepal.data.images.listing import READ_ERRORS, File, unreadable
+from tepal.data.images.listing import File, unreadable
 from tepal.data.images.parts import ArrayParts
 from tepal.errors import TepalError
+from tepal.files import READ_ERRORS
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _NAME = re.compile(r"(.*?)[-_.]?(images|labels)[-_.](?:idx\d(?:[-_.]\w+)?|ubyte)(?:\.gz)?", re.I)

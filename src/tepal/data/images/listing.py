@@ -1,12 +1,10 @@
 """The files in a folder or a zip, behind one face."""
 
 import io
-import lzma
 import os
 import re
 import unicodedata
 import zipfile
-import zlib
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -15,10 +13,7 @@ import msgspec
 
 from tepal.data.images.limits import MAX_ARCHIVE_BYTES, check_bytes
 from tepal.errors import TepalError
-from tepal.files import FilePath
-
-# What reading a damaged, encrypted or missing file raises, bare or inside a zip or gzip.
-READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+from tepal.files import READ_ERRORS, FilePath
 
 # The last two cannot be read, but are named as unreadable rather than passed over as strays.
 _IMAGE_SUFFIXES = (

@@ -15,8 +15,9 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from tepal.data.images.limits import MAX_SET_BYTES, check_bytes
-from tepal.data.images.listing import READ_ERRORS, unreadable
+from tepal.data.images.listing import unreadable
 from tepal.data.images.parts import ArrayParts
+from tepal.files import READ_ERRORS
 
 _IMAGE_WORDS = {"x", "images", "image", "imgs", "data"}
 _LABEL_WORDS = {"y", "labels", "label", "target", "targets"}

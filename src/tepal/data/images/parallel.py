@@ -6,26 +6,26 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import pairwise, repeat
 from subprocess import CalledProcessError
-from typing import TypeVar
 
 import numpy as np
 
 from tepal.data.images import decoding
 from tepal.data.images.examples import Picture, bytes_in, source_of
-from tepal.data.images.listing import READ_ERRORS, File
+from tepal.data.images.listing import File
 from tepal.data.images.pixels import Pixels, Shape
 from tepal.engine.host import default_threads
+from tepal.files import READ_ERRORS
 from tepal.scripts import run_script
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-Run = tuple[list[int], Pixels]  # Some rows, and their pixels.
+type Run = tuple[list[int], Pixels]  # Some rows, and their pixels.
 
 _SMALL_BYTES = 2**14  # Below this, most of a picture's time is Python's own, under the GIL.
 _HEAD_START = 700  # Small files that are decoded in the time that a process takes to start.
 
 
-def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result]:
     """`map` on all cores, for work that releases the GIL, as Pillow and SciPy do."""
     if len(items) <= 2:
         yield from map(work, items)
@@ -70,7 +70,7 @@ class Decoder:
         with ThreadPoolExecutor(len(shares)) as pool:
             sheets = pool.map(_sheet_from_process, map(self._sources, shares), repeat(self.shape))
             yield self._run(rows[: ends[0]])
-            yield from map(self._run, shares, sheets)
+            yield from map(self._run, shares, sheets, strict=True)
 
     def _run(self, rows: list[int], made: decoding.Sheet | None = None) -> Run:
         pixels, failures = made or decoding.sheet(self._sources(rows), self.shape)
@@ -97,6 +97,6 @@ def _sheet_from_process(sources: list[decoding.Source], shape: Shape) -> decodin
     try:
         answer = run_script(decoding.__file__, pickle.dumps((sources, shape)))
         sheet: decoding.Sheet = pickle.loads(answer)
-    except (OSError, EOFError, CalledProcessError, pickle.UnpicklingError):
+    except OSError, EOFError, CalledProcessError, pickle.UnpicklingError:
         return None
     return sheet

@@ -11,8 +11,8 @@ from tepal.data.tables.spelling import listing
 from tepal.errors import TepalError
 
 # Under each stem, such as "train": a call that reads its "images", and one for its "labels".
-ArrayParts = dict[str, dict[str, Callable[[], NDArray[Any]]]]
-Paths = dict[str, list[str]]  # Each folder of images, and the names that lead to it.
+type ArrayParts = dict[str, dict[str, Callable[[], NDArray[Any]]]]
+type Paths = dict[str, list[str]]  # Each folder of images, and the names that lead to it.
 
 _ROLES = {
     "train": {"train", "training", "trainset", "trainingset", "trainval"},

@@ -14,8 +14,8 @@ from tepal.errors import TepalError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Pixels = NDArray[np.uint8]
-Shape = tuple[int, int, int]  # Height, width, channels.
+type Pixels = NDArray[np.uint8]
+type Shape = tuple[int, int, int]  # Height, width, channels.
 
 
 def allocate(count: int, shape: Shape, like: object = None) -> Pixels:
@@ -38,7 +38,7 @@ def border(image: NDArray[Any]) -> NDArray[Any]:
     return np.concatenate([image[0], image[-1], image[1:-1, 0], image[1:-1, -1]])
 
 
-def as_image(pixels: Pixels) -> "Image":
+def as_image(pixels: Pixels) -> Image:
     from PIL.Image import fromarray
 
     return fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)

@@ -62,7 +62,7 @@ class Redraw(msgspec.Struct, frozen=True, tag="redraw"):
         )
 
 
-Step = Convert | Resize | Redraw
+type Step = Convert | Resize | Redraw
 
 
 class ImagePreprocessing(msgspec.Struct, frozen=True, tag="images"):

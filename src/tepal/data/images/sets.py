@@ -18,7 +18,7 @@ from tepal.data.options import ReadOptions
 from tepal.errors import TepalError
 
 # Reads some parts as one, at a shape: their images, labels and warnings.
-PartReader = Callable[[list[str], Shape | None], tuple[Images, ArrayLike, list[str]]]
+type PartReader = Callable[[list[str], Shape | None], tuple[Images, ArrayLike, list[str]]]
 
 _NAMED = 10  # Files that one message lists.
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from tepal.data.images.examples import Images, Picture, bytes_in, source_of, undecodable
 from tepal.data.images.limits import MAX_SIDE
-from tepal.data.images.listing import READ_ERRORS, File
+from tepal.data.images.listing import File
 from tepal.data.images.pixels import Shape, allocate
 from tepal.data.options import ReadOptions
 from tepal.errors import TepalError
+from tepal.files import READ_ERRORS
 
 _LARGEST_KEPT = 96  # Small images were made small on purpose, and stay as they are.
 _SHRUNK = 64

@@ -1,7 +1,5 @@
 """A table as its file has it, before any column is given a kind."""
 
-from __future__ import annotations
-
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

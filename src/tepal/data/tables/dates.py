@@ -97,7 +97,7 @@ def _parse(text: str, day_first: bool) -> float:
     text = re.sub(r"[年년月월] ?|(?<=\d)\. ", "-", text).rstrip("日일.")
     try:
         return _since_epoch(parse(text, default=datetime(1970, 1, 1), dayfirst=day_first))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return nan
 
 

@@ -1,10 +1,9 @@
 """Reading a table to train on: its target, and the kind and role of every other column."""
 
-import dataclasses
+from copy import replace
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tepal.data.dataset import Dataset
@@ -121,7 +120,7 @@ def _resolved(options: ReadOptions, names: list[str]) -> ReadOptions:
         group = one(options.group)
     except TepalError:  # For a table of image files it may be a pattern.
         group = options.group
-    return dataclasses.replace(
+    return replace(
         options,
         target=one(options.target),
         ignore=several(options.ignore),

@@ -1,9 +1,9 @@
 """Reading new rows the way that a model's training table was read."""
 
-import dataclasses
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ from tepal.data.tables.table import NUMERIC, Table, TableLayout
 from tepal.data.tables.targets import guess_target, labelled_rows
 from tepal.errors import TepalError
 
-Layout = TableLayout | Shape
+type Layout = TableLayout | Shape
 """What a model needs to read new examples: its table's columns, or the shape of its images."""
 
 
@@ -170,5 +170,5 @@ def _known(layout: Layout) -> list[str]:
 
 def _with_missing(options: ReadOptions, layout: Layout) -> ReadOptions:
     if isinstance(layout, TableLayout) and layout.missing:
-        return dataclasses.replace(options, missing=options.missing + layout.missing)
+        return replace(options, missing=options.missing + layout.missing)
     return options

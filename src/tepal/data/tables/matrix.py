@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from tepal.data.spool import Spool
 
-Stored = NDArray[np.floating[Any] | np.integer[Any]]
+type Stored = NDArray[np.floating[Any] | np.integer[Any]]
 """Numbers as float64, or in a type whose values a float64 holds exactly."""
 
 _VALUES_IN_CACHE = 2**17

@@ -1,7 +1,5 @@
 """A table's fitted preprocessing: its steps, and what the training rows looked like."""
 
-from __future__ import annotations
-
 from collections import UserDict
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial

@@ -5,8 +5,6 @@ side, in the order of the steps. `encode` fills a step's share of them, [rows, w
 starts as zeros.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -17,8 +15,8 @@ from numpy.typing import NDArray
 from tepal.data.tables.spelling import value_key
 from tepal.data.tables.table import Table
 
-Floats = NDArray[np.float64]
-Features = NDArray[np.float32]
+type Floats = NDArray[np.float64]
+type Features = NDArray[np.float32]
 
 CLIP = 1e15
 """Keeps a wild value finite in float32, through the network's products too."""
@@ -142,7 +140,7 @@ class OneHot(msgspec.Struct, frozen=True, dict=True, omit_defaults=True, tag="on
         out[np.arange(len(slots)), slots] = slots >= 0
 
 
-Step = Scale | MarkBlanks | Ramps | Cycles | OneHot
+type Step = Scale | MarkBlanks | Ramps | Cycles | OneHot
 
 
 def _rescaled(

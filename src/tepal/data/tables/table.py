@@ -1,7 +1,5 @@
 """Typed rows, and the record of how they were read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -5,7 +5,7 @@ import operator
 import os
 from collections.abc import Callable
 from itertools import product
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -16,10 +16,10 @@ from tepal.engine.host import LANES, TRIPLE
 from tepal.engine.jit import vector
 
 # llvmlite and Numba are untyped.
-Value: TypeAlias = Any
-Builder: TypeAlias = Any
-Kind: TypeAlias = Any
-Emitter = Callable[..., Value]
+type Value = Any
+type Builder = Any
+type Kind = Any
+type Emitter = Callable[..., Value]
 
 F32, I32, I64, VOID = ir.FloatType(), ir.IntType(32), ir.IntType(64), ir.VoidType()
 FLOATS, INTEGERS = ir.VectorType(F32, LANES), ir.VectorType(I32, LANES)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, wraps
 from threading import RLock
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from llvmlite import binding as llvm
 
@@ -12,13 +12,11 @@ from tepal.engine import host
 from tepal.engine.jit.cache import cached, is_cached
 from tepal.engine.jit.words import flatten
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _INLINED: list[Callable[..., Any]] = []
 LOADING = RLock()
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """Mark a function that kernels call."""
     _INLINED.append(function)
     return function
@@ -35,7 +33,7 @@ class Kernel:
         self.made_by: tuple[Callable[..., Kernel], tuple[object, ...]] | None = None
         self._address = 0
 
-    def __call__(self, **arguments: object) -> "Call":
+    def __call__(self, **arguments: object) -> Call:
         values: list[object] = []
         for name in self.parameters:
             value = arguments[name]
@@ -69,7 +67,7 @@ class Kernel:
         return compile_module(self.function, list(self.parameters.values()), _INLINED, self.name)
 
 
-def variants(factory: F) -> F:
+def variants[F: Callable[..., Any]](factory: F) -> F:
     """Decorates a function that makes a kernel for each set of constants that it is given."""
 
     @cache

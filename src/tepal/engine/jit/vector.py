@@ -4,11 +4,7 @@
 A vector has `host.LANES` lanes. A number stands for a vector of copies wherever one is expected.
 """
 
-from __future__ import annotations
-
-from typing import Any, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import Self
 
 
 class Mask:
@@ -47,18 +43,15 @@ class Integers:
     def __rshift__(self, other: int) -> Integers: ...
 
 
-Operand = Vector | float
+type Operand = Vector | float
 
 
-class Pointer(Generic[T]):
+class Pointer[T]:
     """An address, indexed without checks. `pointer + n` is `n` items further on."""
 
     def __getitem__(self, index: int) -> T: ...
     def __setitem__(self, index: int, value: T) -> None: ...
-    def __add__(self: P, items: int) -> P: ...
-
-
-P = TypeVar("P", bound=Pointer[Any])
+    def __add__(self, items: int) -> Self: ...
 
 
 class Floats(Pointer[float]):
@@ -84,7 +77,7 @@ class Vectors(Pointer[Vector]):
 STACK_ITEMS = 32
 
 
-def stack(like: T) -> Pointer[T]:
+def stack[T](like: T) -> Pointer[T]:
     """Room for `STACK_ITEMS` values. Those only ever indexed by constants live in registers."""
 
 

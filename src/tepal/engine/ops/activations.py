@@ -132,8 +132,8 @@ def floored_log_slope(x: Vector, y: Vector, floor: float) -> Vector:
     return where(x < floor, 0, 1 / x)
 
 
-Function = Callable[[Vector, float], Vector]
-Slope = Callable[[Vector, Vector, float], Vector]
+type Function = Callable[[Vector, float], Vector]
+type Slope = Callable[[Vector, Vector, float], Vector]
 
 FUNCTIONS: dict[str, tuple[Function, Slope]] = {
     "relu": (relu, relu_slope),

@@ -10,7 +10,7 @@ from tepal.engine.host import LANES, REGISTERS, vectors_for
 from tepal.engine.jit.kernel import Call
 from tepal.engine.ops.products import SPARSE_DEPTH_AT_ONCE, outer, product, sparse_product
 
-Offsets = NDArray[np.int64]
+type Offsets = NDArray[np.int64]
 
 
 class Block(NamedTuple):
@@ -61,25 +61,25 @@ class Matrix(NamedTuple):
     columns: Any
 
     @property
-    def T(self) -> "Matrix":
+    def T(self) -> Matrix:
         return Matrix(self.data, self.columns, self.rows)
 
-    def on(self, data: Any) -> "Matrix":
+    def on(self, data: Any) -> Matrix:
         """The same arrangement of other memory."""
         return Matrix(data, self.rows, self.columns)
 
-    def shifted(self, floats: int) -> "Matrix":
+    def shifted(self, floats: int) -> Matrix:
         return Matrix(self.data, self.rows + floats, self.columns)
 
-    def over(self, tiles: int) -> "Matrix":
+    def over(self, tiles: int) -> Matrix:
         """The rows of so many consecutive items of a buffer."""
         return Matrix(self.data, grid(spaced(tiles, self.data.size), self.rows), self.columns)
 
-    def by_number(self, columns: int) -> "Matrix":
+    def by_number(self, columns: int) -> Matrix:
         """A matrix `in_lanes` as a matrix of numbers."""
         return Matrix(self.data, self.rows, spaced(columns, 1))
 
-    def by_sample(self) -> "Matrix":
+    def by_sample(self) -> Matrix:
         """A matrix of vectors as a matrix of numbers, with a row for each lane of each row."""
         return Matrix(self.data, grid(self.rows, spaced(LANES, 1)), self.columns)
 

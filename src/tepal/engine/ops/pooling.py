@@ -113,7 +113,8 @@ class _Pooling:
         @plan.on_gradient(y)
         def _(dy: Tensor) -> None:
             dx = plan.tensor(x.shape, density=min(1, dy.density * spreads_to * y.size / x.size))
-            overlap = any(map(int.__gt__, window.size, window.strides)) and len(self.corners) > 1
+            wider = map(int.__gt__, window.size, window.strides, strict=True)
+            overlap = any(wider) and len(self.corners) > 1
             if overlap or area * y.size < x.size:
                 plan.emit(fill(y=dx.buffer, size=dx.size, value=0.0), dx.size)
             call = backward(dy=dy.buffer, dx=dx.buffer, overlap=overlap, **shared)

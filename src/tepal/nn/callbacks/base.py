@@ -5,7 +5,7 @@ from typing import Any
 
 from tepal.errors import TepalError
 
-Logs = dict[str, float]
+type Logs = dict[str, float]
 
 BATCH_HOOKS = [
     f"on_{stage}batch_{edge}" for stage in ("", "train_", "test_") for edge in ("begin", "end")

@@ -1,5 +1,6 @@
 """Changing the learning rate between epochs."""
 
+from annotationlib import Format
 from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import signature
@@ -27,7 +28,7 @@ class LearningRateScheduler(Callback):
 
     def __post_init__(self) -> None:
         try:
-            signature(self.schedule).bind(0, 0.0)
+            signature(self.schedule, annotation_format=Format.STRING).bind(0, 0.0)
             self._takes_rate = True
         except TypeError:
             self._takes_rate = False

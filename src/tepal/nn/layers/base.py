@@ -44,16 +44,16 @@ class Symbol:
     """The output of one call of a layer, before there is any data."""
 
     sample_shape: Shape
-    layer: "Layer"
-    inputs: tuple["Symbol", ...] = ()
-    upstream: frozenset["Layer"] = frozenset()
+    layer: Layer
+    inputs: tuple[Symbol, ...] = ()
+    upstream: frozenset[Layer] = frozenset()
     as_predicting: bool = False  # whether the call had training=False
 
     @property
     def shape(self) -> tuple[int | None, ...]:
         return (None, *self.sample_shape)
 
-    def __add__(self, other: "Symbol") -> Any:
+    def __add__(self, other: Symbol) -> Any:
         from tepal.nn.layers.shaping import add
 
         return add([self, other])
@@ -139,7 +139,7 @@ class Layer(Configurable):
     def _apply(self, x: Any, training: bool) -> NDArray[np.float32]:
         return call_on_array(self._connect_to, self.trace, x, training)
 
-    def _connect_to(self, *shapes: Shape, upstream: frozenset["Layer"] = frozenset()) -> Shape:
+    def _connect_to(self, *shapes: Shape, upstream: frozenset[Layer] = frozenset()) -> Shape:
         output, specs = self.output_for(*shapes), self.weight_specs(shapes[0])
         check_limit(
             self.title, "values per sample in a layer", prod(output), MOST_VALUES_PER_SAMPLE

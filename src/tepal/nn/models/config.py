@@ -13,7 +13,7 @@ from tepal.nn.models.model import Model
 from tepal.nn.models.sequential import Sequential
 
 NETWORKS = ("Sequential", "Functional", "Model")
-Call = tuple[str, int]  # a layer's name, and the number of one of its calls
+type Call = tuple[str, int]  # a layer's name, and the number of one of its calls
 
 
 class _Node(NamedTuple):

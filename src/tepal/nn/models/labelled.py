@@ -19,7 +19,7 @@ class Labelled:
     weights: Array | None
 
     @classmethod
-    def check(cls, inputs: Array, y: Any, sample_weight: Any, loss: Loss, units: int) -> "Labelled":
+    def check(cls, inputs: Array, y: Any, sample_weight: Any, loss: Loss, units: int) -> Labelled:
         labels = as_numbers(y, "y")
         weights = None if sample_weight is None else as_numbers(sample_weight, "sample_weight")
         if not len(inputs):
@@ -45,11 +45,11 @@ class Labelled:
             raise TepalError(f"rows must list one or more row numbers from 0 to {len(self) - 1}.")
         return given
 
-    def take(self, rows: Array | slice) -> "Labelled":
+    def take(self, rows: Array | slice) -> Labelled:
         weights = None if self.weights is None else self.weights[rows]
         return Labelled(self.inputs[rows], self.targets[rows], self.y[rows], weights)
 
-    def weighted_by_class(self, class_weight: Any, units: int) -> "Labelled":
+    def weighted_by_class(self, class_weight: Any, units: int) -> Labelled:
         if self.weights is not None:
             raise TepalError("Give class_weight or sample_weight, not both.")
         classes = range(max(units, 2))

@@ -9,7 +9,7 @@ from tepal.nn import initializers, regularizers
 from tepal.nn.configurable import Config
 from tepal.nn.models.config import NETWORKS
 
-Note = Callable[[str], None]  # is told of each setting that is left out
+type Note = Callable[[str], None]  # is told of each setting that is left out
 
 # TensorFlow's functions, saved under their own names.
 ACTIVATIONS = {"softmax_v2": "softmax"}

@@ -21,7 +21,7 @@ KERAS_STATE, OWN_STATE = "optimizer_weights", "tepal_optimizer_weights"
 FOLDER, EARLY_FOLDER = "layers", "_layer_checkpoint_dependencies"
 
 
-def layout_of(tree: Tree) -> "Named | Numbered":
+def layout_of(tree: Tree) -> Named | Numbered:
     if "model_weights" in tree.groups:
         return Named(tree, "model_weights")
     return Named(tree, "") if "layer_names" in tree.groups[""] else Numbered(tree)

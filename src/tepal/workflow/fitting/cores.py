@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from threading import Semaphore
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from tepal.engine.host import default_threads
 from tepal.nn.callbacks.progress import watched
 from tepal.workflow.recipes.recipe import whole_number
-
-Result = TypeVar("Result")
 
 
 def usable_cores(threads: int | None) -> int:
@@ -50,7 +48,7 @@ class Cores:
         if self._bar is not None:
             self._bar.close()
 
-    def map(
+    def map[Result](
         self, work: Callable[[int], Result], count: int, most: int | None = None
     ) -> list[Result]:
         """The results of `work` for each number below `count`, of which `most` run at once."""

@@ -31,7 +31,7 @@ class Encoded:
             return cls(data.examples.pixels, data.labels, data.classes)
         return cls.new(data, preprocessing)
 
-    def take(self, rows: Rows | slice) -> "Encoded":
+    def take(self, rows: Rows | slice) -> Encoded:
         # Images that are memory-mapped stay on disk.
         inputs = (
             Images(self.inputs).take(rows).pixels if self.inputs.ndim > 2 else self.inputs[rows]

@@ -1,11 +1,11 @@
 """Following a recipe from raw rows to a pipeline: one network, an ensemble, or a finished one."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from copy import replace
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from tepal import nn
@@ -36,7 +36,7 @@ class Setup(NamedTuple):
     """For a recipe with a finish. Its held rows choose nothing, and so can give a score."""
 
     @classmethod
-    def of(cls, procedure: Procedure, data: Dataset, splitter: Splitter) -> "Setup":
+    def of(cls, procedure: Procedure, data: Dataset, splitter: Splitter) -> Setup:
         recipe = procedure.recipe
         split = splitter.holdout(recipe.holdout) if recipe.finish else None
         learn = data.take(split.learn) if split else data
@@ -175,7 +175,7 @@ def _closing(recipe: Recipe, finish: Finish) -> Recipe:
     optimizer = recipe.optimizer if isinstance(recipe.optimizer, Part) else Part(recipe.optimizer)
     decay = {"initial_learning_rate": finish.learning_rate, "decay_steps": "100%"}
     rate = {"learning_rate": {"class_name": "CosineDecay", "config": decay}}
-    return msgspec.structs.replace(
+    return replace(
         recipe,
         epochs=finish.epochs,
         optimizer=Part(optimizer.class_name, optimizer.config | rate),

@@ -20,7 +20,7 @@ from tepal.errors import TepalError
 from tepal.nn.callbacks.base import Callback, Logs
 from tepal.nn.models.epochs import Training
 
-Arrays = list[NDArray[np.float32]]
+type Arrays = list[NDArray[np.float32]]
 
 SECONDS_BETWEEN_NOTES = 0.5
 REST_PER_NOTE = 20  # times its length, so that copying a large network takes 5% of the time
@@ -36,7 +36,7 @@ class Curves(Struct, frozen=True):
     """Epochs done and the rate then, along a schedule, whose shape a few epochs would hide."""
 
     @classmethod
-    def of(cls, network: Any, best_epoch: int | None = None) -> "Curves":
+    def of(cls, network: Any, best_epoch: int | None = None) -> Curves:
         logs, optimizer = network.history.history, network.optimizer
         history = {name: np.nan_to_num(each).tolist() for name, each in logs.items()}
         if optimizer.schedule is None:
@@ -46,7 +46,7 @@ class Curves(Struct, frozen=True):
         epochs = (shares * cls(history).epochs).tolist()
         return cls(history, best_epoch, tuple(zip(epochs, rates, strict=True)))
 
-    def followed_by(self, later: "Curves") -> "Curves":
+    def followed_by(self, later: Curves) -> Curves:
         history = {name: each + later.history.get(name, []) for name, each in self.history.items()}
         rates = [(self.epochs + epoch, rate) for epoch, rate in later.rates if self.rates]
         return Curves(history, rates=(*self.rates, *rates))
@@ -63,7 +63,7 @@ class Memory(Struct, frozen=True):
     weights: dict[str, Arrays]
 
     @classmethod
-    def of(cls, callback: Callback) -> "Memory":
+    def of(cls, callback: Callback) -> Memory:
         found = vars(callback).items()
         return cls(
             {name: np.array([each]) for name, each in found if type(each) in (int, float)},
@@ -100,7 +100,7 @@ class Bookmark:
     """None if nothing is to be kept."""
     name: str = ""
 
-    def __truediv__(self, part: object) -> "Bookmark":
+    def __truediv__(self, part: object) -> Bookmark:
         return Bookmark(self.pages, f"{self.name}/{part}")
 
     def read(self) -> Progress | None:

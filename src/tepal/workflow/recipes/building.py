@@ -15,9 +15,9 @@ from tepal.errors import TepalError, unknown
 from tepal.nn.metrics import Metric
 from tepal.workflow.recipes.recipe import Config, Layer, Part, Recipe
 
-Shape = tuple[int, ...]
-Metrics = tuple[Metric, ...]
-Weights = Mapping[str | None, list[NDArray[np.float32]]]
+type Shape = tuple[int, ...]
+type Metrics = tuple[Metric, ...]
+type Weights = Mapping[str | None, list[NDArray[np.float32]]]
 """By the name of the layer."""
 
 # Each callback that a recipe may name, with its argument that names a file to write.

@@ -3,10 +3,9 @@
 import math
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from copy import replace
+from dataclasses import dataclass, field
 from typing import Any
-
-import msgspec
 
 from tepal import nn
 from tepal.data import Dataset, ImagePreprocessing, Images, Preprocessing, fit_preprocessing
@@ -24,7 +23,7 @@ from tepal.workflow.recipes.recipe import (
     whole_number,
 )
 
-RecipeSource = FilePath | Recipe | nn.Model
+type RecipeSource = FilePath | Recipe | nn.Model
 
 
 @dataclass(frozen=True)
@@ -38,10 +37,10 @@ class Procedure:
     frozen_weights: Weights = field(default_factory=dict)
     metrics: Metrics = ()
     notes: tuple[str, ...] = ()
-    for_marks: "Callable[[Marks | None], Procedure] | None" = None
+    for_marks: Callable[[Marks | None], Procedure] | None = None
     """Present while the recipe still waits to learn what the training images are like."""
 
-    def suited_to(self, preprocessing: Preprocessing) -> "Procedure":
+    def suited_to(self, preprocessing: Preprocessing) -> Procedure:
         """Each fit asks anew, so that the rows which score it have no say in its recipe."""
         if self.for_marks and isinstance(preprocessing, ImagePreprocessing):
             return self.for_marks(preprocessing.marks)
@@ -103,8 +102,8 @@ def _lasting(recipe: Recipe, epochs: int) -> Recipe:
     finish = recipe.finish
     if finish:
         closing = math.ceil(epochs * finish.epochs / (recipe.epochs + finish.epochs))
-        finish, epochs = msgspec.structs.replace(finish, epochs=closing), max(1, epochs - closing)
-    return msgspec.structs.replace(recipe, epochs=epochs, finish=finish)
+        finish, epochs = replace(finish, epochs=closing), max(1, epochs - closing)
+    return replace(recipe, epochs=epochs, finish=finish)
 
 
 def _recipe_of(network: nn.Model) -> Recipe:

@@ -14,7 +14,7 @@ from tepal.data.options import Encoding, Scaling
 from tepal.errors import TepalError, unknown
 from tepal.files import FilePath
 
-Config = dict[str, Any]
+type Config = dict[str, Any]
 Epochs = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 FIXED_RECIPES = ("mlp-dropout", "mlp-small", "lenet5")

@@ -11,7 +11,7 @@ from tepal.workflow.calibration import SMALLEST_PROBABILITY, Floats
 from tepal.workflow.scoring.splits import Rows
 from tepal.workflow.scoring.uncertainty import interval, paired_p_value
 
-Labels = NDArray[np.int32]
+type Labels = NDArray[np.int32]
 
 MAJORITY = "majority class"
 LOGISTIC = "logistic regression"
@@ -31,7 +31,7 @@ class Answers(Struct, frozen=True):
     probabilities: Floats
 
     @classmethod
-    def concatenate(cls, parts: Sequence["Answers"]) -> "Answers":
+    def concatenate(cls, parts: Sequence[Answers]) -> Answers:
         fields = cls.__struct_fields__
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in fields))
 

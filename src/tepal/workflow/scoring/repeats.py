@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tepal.data import Dataset, Examples, Images
 from tepal.workflow.scoring.splits import Rows, Splitter, joined, numbered
 
-Fingerprints = NDArray[np.uint64]
+type Fingerprints = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Repeats:
     count: int
 
     @classmethod
-    def find(cls, data: Dataset, natural: bool | None = None) -> "Repeats":
+    def find(cls, data: Dataset, natural: bool | None = None) -> Repeats:
         fingerprints = data.examples.fingerprints()
         units = numbered(fingerprints)
         distinct = int(units.max()) + 1

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tepal.errors import TepalError
 
-Rows = NDArray[np.intp]
+type Rows = NDArray[np.intp]
 
 
 class Split(NamedTuple):
@@ -25,7 +25,7 @@ class Splitter:
     times: NDArray[np.generic] | None
     seed: int
 
-    def take(self, rows: Rows) -> "Splitter":
+    def take(self, rows: Rows) -> Splitter:
         times = None if self.times is None else self.times[rows]
         return Splitter(self.labels[rows], numbered(self.units[rows]), times, self.seed)
 

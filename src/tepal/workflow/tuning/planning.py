@@ -31,7 +31,7 @@ class Division:
     scoring: Design
 
     @classmethod
-    def of(cls, data: Dataset, procedure: Procedure) -> "Division":
+    def of(cls, data: Dataset, procedure: Procedure) -> Division:
         recipe, repeats = procedure.recipe, Repeats.find(data)
         splitter = repeats.splitter(data, procedure.seed)
         if data.test is not None:

@@ -28,7 +28,7 @@ class Budget:
     trials: int
 
     @classmethod
-    def of(cls, seconds: float | None, trials: int | None) -> "Budget":
+    def of(cls, seconds: float | None, trials: int | None) -> Budget:
         if seconds is None:
             seconds = DEFAULT_SECONDS if trials is None else math.inf
         elif not (isinstance(seconds, Real) and 0 < seconds < math.inf):
@@ -53,7 +53,7 @@ def search(
             tallies = workers.judge([space.recipe_for(each) for each in proposals], deadline)
             # A trial that time cuts short is dropped, with all later ones: a study has no gaps.
             finished = zip(*[tallies] * len(problem.folds), strict=False)
-            for trial in map(verdict, proposals, finished):
+            for trial in map(verdict, proposals, finished, strict=False):
                 if trial.failure and not study.trials:
                     raise TepalError(trial.failure)
                 trials = (*study.trials, trial)

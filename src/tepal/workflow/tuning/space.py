@@ -40,7 +40,7 @@ class Space:
     knobs: dict[str, Knob]
 
     @classmethod
-    def around(cls, recipe: Recipe, examples: Examples, fixed: Collection[str] = ()) -> "Space":
+    def around(cls, recipe: Recipe, examples: Examples, fixed: Collection[str] = ()) -> Space:
         """Every setting that applies to this recipe and data, but those named in `fixed`."""
         keys = _spelled_out(recipe)
         decay = keys["optimizer"]["config"].get("weight_decay") or LEAST_DECAY

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from tepal.errors import TepalError
 from tepal.files import replacing
 
-Settings = dict[str, Any]
+type Settings = dict[str, Any]
 
 MOST_BYTES = 2**26
 REMEDY = "To start afresh, delete it, or choose another name with -o or --study."

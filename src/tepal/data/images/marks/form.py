@@ -11,7 +11,7 @@ from tepal.data.images.marks.traits import FAINT, TRAITS, Trait, Traits, by_name
 from tepal.data.images.pixels import Pixels, border
 
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
-Ranges = dict[Trait, tuple[Share, Share]]
+type Ranges = dict[Trait, tuple[Share, Share]]
 Level = Annotated[int, msgspec.Meta(ge=0, le=255)]
 
 # How far past the training images' range a trait may be before an image is unlike them.

@@ -8,8 +8,8 @@ from scipy import ndimage
 
 from tepal.data.images.pixels import border
 
-Plane = NDArray[np.float32]
-Mask = NDArray[np.bool_]
+type Plane = NDArray[np.float32]
+type Mask = NDArray[np.bool_]
 
 
 def full_strength(density: Plane, least: float) -> float | None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # image has a size of -1, which is never usual. They stand in the order of the engine's figures.
 Trait = Literal["plain", "contrast", "size", "stroke", "box_y", "box_x", "mass_y", "mass_x"]
 TRAITS: tuple[Trait, ...] = get_args(Trait)
-Traits = NDArray[np.float32]  # [image, trait]
+type Traits = NDArray[np.float32]  # [image, trait]
 
 FAINT = 24  # Levels within which a pixel still counts as background.
 
@@ -30,7 +30,7 @@ def by_name(traits: Traits) -> dict[Trait, NDArray[np.float32]]:
 
 
 @lru_cache(maxsize=8)
-def _measurer(shape: Shape, background: tuple[int, ...], dark: bool) -> "Predictor":
+def _measurer(shape: Shape, background: tuple[int, ...], dark: bool) -> Predictor:
     from tepal.engine.ops.ink import ink_figures
     from tepal.nn.inference import Predictor
 

@@ -10,7 +10,6 @@ import shutil
 import sys
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -26,12 +25,10 @@ from tepal.data.tables.formats.numpy_files import read_numpy
 from tepal.data.tables.formats.parquet import read_parquet
 from tepal.data.tables.formats.workbook import read_workbook
 from tepal.errors import TepalError
+from tepal.files import READ_ERRORS
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".jsonl")
-_DAMAGE = (
-    *(OSError, EOFError, ValueError, RuntimeError, MemoryError, OverflowError),
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
-)
+_DAMAGE = (*READ_ERRORS, ValueError, MemoryError, OverflowError)
 COMPRESSED: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
 

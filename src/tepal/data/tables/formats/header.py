@@ -11,7 +11,7 @@ from tepal.data.tables.dates import is_date
 from tepal.data.tables.numerals import is_numeral, parse_numbers
 from tepal.data.tables.spelling import NO_NUMBER, name_key, value_key
 
-Words = list[str]
+type Words = list[str]
 
 COMMENT_MARKS = ("#", "//", "%", "@", "```")
 _END_COLUMNS = 100

@@ -23,7 +23,7 @@ from tepal.data.tables.numerals import parse_numbers
 from tepal.data.tables.spelling import spell, value_key
 from tepal.errors import TepalError
 
-Record = tuple[int, Sequence[Any]]
+type Record = tuple[int, Sequence[Any]]
 """A row's line number and its cells."""
 
 _TOTAL = re.compile(
