@@ -1,6 +1,7 @@
 """Times Tepal and its peers side by side, and prints the ratios as a Markdown table."""
 
 import argparse
+import os
 from importlib import import_module
 from statistics import geometric_mean
 
@@ -22,6 +23,7 @@ def main():
     parser.add_argument("groups", nargs="*", default=GROUPS, help=f"of: {', '.join(GROUPS)}")
     parser.add_argument("-k", default="", metavar="TEXT", help="only work with this in its name")
     options = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process would compile its imports
 
     from benchmarks.race import duration, run
     from tepal.engine import host

@@ -1,6 +1,7 @@
 """The whole `tepal.train` call with `auto` and `quick`, beside what each is meant to replace.
 
 These take minutes, so each side runs once after a short warm-up: `python -m benchmarks.recipes`.
+The tables need the extra `realmlp`, which holds PyTorch back, so give it its own environment.
 """
 
 import argparse
@@ -95,11 +96,12 @@ def main():
     tables = sorted(path.stem for path in (SHARED / "data" / "tables").glob("*.csv"))
     parser = argparse.ArgumentParser("python -m benchmarks.recipes", description=__doc__)
     parser.add_argument(
-        "work", nargs="*", default=["quick", "auto", *tables], help="quick, auto or a table's name"
+        "work", nargs="*", default=["quick", "auto"], help="quick, auto, tables or a table's name"
     )
     print("| recipes | Tepal | peer | ratio |\n|---|---|---|---|")
-    for name in parser.parse_args().work:
-        {"quick": quick, "auto": auto}.get(name, partial(table, name))()
+    for work in parser.parse_args().work:
+        for name in tables if work == "tables" else [work]:
+            {"quick": quick, "auto": auto}.get(name, partial(table, name))()
 
 
 if __name__ == "__main__":
