@@ -1,4 +1,5 @@
 import pickle
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -40,3 +41,16 @@ def test_chunks_that_are_answered_side_by_side_keep_their_order(threads):
     model, parts = tepal.train(blobs(), recipe=SINGLE), [blobs(5 + n, seed=n) for n in range(7)]
     expected = np.concatenate([model.predict_proba(part) for part in parts])
     np.testing.assert_array_equal(model.predict_proba(*parts, threads=threads), expected)
+
+
+def test_with_one_thread_the_caller_answers_every_chunk(monkeypatch):
+    model, threads = tepal.train(blobs(), recipe=SINGLE), set()
+    predict = type(model.pipeline).predict
+
+    def watched(*arguments, **keywords):
+        threads.add(threading.current_thread())
+        return predict(*arguments, **keywords)
+
+    monkeypatch.setattr(type(model.pipeline), "predict", watched)
+    model.predict(*(blobs(5, seed=n) for n in range(4)), threads=1)
+    assert threads == {threading.current_thread()}

@@ -36,19 +36,22 @@ def predictions(
     if save_seen is not None:
         chunks = _saving_seen(pipeline, chunks, save_seen)
     first = list(islice(chunks, 2 if isinstance(layout, TableLayout) else 0))
-    if len(first) > 1 and sum(net.count_params() for net in pipeline.members) < FEW_WEIGHTS:
-        yield from _side_by_side(pipeline, chain(first, chunks), threads)
+    if (
+        len(first) > 1
+        and sum(net.count_params() for net in pipeline.members) < FEW_WEIGHTS
+        and (width := min(usable_cores(threads), MOST_CHUNKS_AT_ONCE)) > 1
+    ):
+        yield from _side_by_side(pipeline, chain(first, chunks), width)
     else:
         yield from (pipeline.predict(chunk, threads) for chunk in chain(first, chunks))
 
 
 def _side_by_side(
-    pipeline: Pipeline, chunks: Iterator[Examples], threads: int | None
+    pipeline: Pipeline, chunks: Iterator[Examples], width: int
 ) -> Iterator[Predictions]:
-    width = min(usable_cores(threads), MOST_CHUNKS_AT_ONCE)
     with ThreadPoolExecutor(width) as pool:
         answer = partial(pipeline.predict, threads=1)
-        yield from pool.map(answer, chunks, buffersize=max(1, width - 1))
+        yield from pool.map(answer, chunks, buffersize=width - 1)
 
 
 def _saving_seen(
