@@ -3,7 +3,6 @@
 import hashlib
 import io
 import zipfile
-import zlib
 from tokenize import TokenError
 from typing import Any
 
@@ -13,7 +12,7 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from tepal.errors import TepalError
-from tepal.files import FilePath, replacing, unzip_entry
+from tepal.files import READ_ERRORS, FilePath, replacing, unzip_entry
 
 FORMAT_VERSION = 1
 MANIFEST, MODEL = "manifest.json", "model.json"
@@ -22,7 +21,7 @@ MOST_JSON_BYTES = 2**27
 # Tepal stores its entries as they are, but a file that someone has zipped again is still whole.
 MOST_EXPANSION = 100
 DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, OverflowError),
+    *(KeyError, ValueError, TypeError, OverflowError),
     *(RuntimeError, SyntaxError, TokenError, msgspec.MsgspecError),
 )
 
@@ -75,7 +74,7 @@ def read_archive[Contents](path: FilePath, kind: type[Contents]) -> Contents:
             )
         except TepalError:
             raise
-        except (*DAMAGE, OSError) as error:
+        except (*READ_ERRORS, *DAMAGE) as error:
             raise damaged(path, error) from error
 
 
@@ -83,7 +82,7 @@ def is_archive(path: FilePath) -> bool:
     try:
         with zipfile.ZipFile(path) as archive:
             return {MANIFEST, MODEL} <= set(archive.namelist())
-    except (*DAMAGE, OSError):
+    except (*READ_ERRORS, *DAMAGE):
         return False
 
 

@@ -1,6 +1,7 @@
 """The two kinds of Keras file: HDF5 with descriptions as attributes, or a zip that holds both."""
 
 import json
+import zipfile
 import zlib
 from dataclasses import dataclass, field
 from io import BytesIO
@@ -47,8 +48,6 @@ def _bare(layer: Config) -> Config:
 
 
 def encode_zip(contents: Contents) -> bytes:
-    import zipfile
-
     compiled = {"compile_config": contents.compilation} if contents.compilation else {}
     entries: dict[str, str | bytes] = {
         METADATA: json.dumps({"keras_version": KERAS_VERSION, "tepal": contents.own}),
@@ -83,8 +82,6 @@ def _decode_h5(content: bytes) -> Contents:
 
 
 def _decode_zip(content: bytes) -> Contents:
-    import zipfile
-
     def read(name: str, limit: int) -> bytes:
         if name not in archive.namelist():
             raise TepalError(f"It is not a Keras file: it holds no {name}.")

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tepal import nn
+from tepal.engine.plan import Shape
 from tepal.errors import TepalError, unknown
 from tepal.nn.metrics import Metric
 from tepal.workflow.recipes.recipe import Config, Layer, Part, Recipe
 
-type Shape = tuple[int, ...]
 type Metrics = tuple[Metric, ...]
 type Weights = Mapping[str | None, list[NDArray[np.float32]]]
 """By the name of the layer."""
